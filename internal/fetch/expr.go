@@ -1,0 +1,78 @@
+// Package fetch is the one form into which marker operands, ABI slots and DWARF
+// locations compile: short programs for a stack machine that the kernel runs.
+package fetch
+
+import "slices"
+
+// Op is an operation on a stack of 64-bit words.
+type Op uint8
+
+// Binary operations pop b, then a, and push "a op b".
+const (
+	Const         Op = iota // push Arg
+	Register                // push the register whose DWARF number is Arg
+	Address                 // push link-time address Arg, as loaded
+	ThreadPointer           // push the base of %fs, or tpidr_el0
+	ProcessID               // push the pid, as the user sees it
+	ThreadID                // push the tid, as the user sees it
+	Load                    // replace the top by the Arg (1 to 8) bytes there, zero-extended
+	SignExtend              // extend the top from its low Arg bits
+	ZeroExtend              // keep the low Arg bits of the top
+	Pick                    // push a copy of the word Arg places below the top
+	Drop                    // pop a word
+	Swap                    // exchange the top two words
+	Select                  // pop c, b and a; push a if c is not 0, else b
+	Add
+	Subtract
+	Multiply
+	DivideSigned // like the other divisions, makes the value unavailable if b is 0
+	DivideUnsigned
+	ModuloUnsigned
+	And
+	Or
+	Xor
+	ShiftLeft
+	ShiftRight
+	ShiftRightSigned
+	Equal // comparisons push 1 or 0
+	LessSigned
+	LessUnsigned
+)
+
+// MaxDepth is the number of words that the stack holds.
+const MaxDepth = 16
+
+// Step is one operation with its argument.
+type Step struct {
+	Op  Op
+	Arg int64
+}
+
+// Expr leaves its result on top of the stack. Its methods return a new Expr.
+type Expr []Step
+
+// Constant is a known number.
+func Constant(n int64) Expr { return Expr{{Const, n}} }
+
+// InRegister reads a general register by its DWARF number.
+func InRegister(number int) Expr { return Expr{{Register, int64(number)}} }
+
+// AtAddress is a link-time address of the probed file, as loaded.
+func AtAddress(address uint64) Expr { return Expr{{Address, int64(address)}} }
+
+// Then appends one step.
+func (e Expr) Then(op Op, arg int64) Expr { return append(slices.Clip(e), Step{op, arg}) }
+
+// Combine applies a binary operation to e and other.
+func (e Expr) Combine(op Op, other Expr) Expr { return slices.Concat(e, other, Expr{{op, 0}}) }
+
+// Plus adds a constant.
+func (e Expr) Plus(n int64) Expr {
+	if n == 0 {
+		return e
+	}
+	return e.Combine(Add, Constant(n))
+}
+
+// Deref reads size bytes at the address that e gives.
+func (e Expr) Deref(size int) Expr { return e.Then(Load, int64(size)) }

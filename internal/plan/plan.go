@@ -1,0 +1,104 @@
+// Package plan resolves probes against ELF files. The result is plain data:
+// whatever runs it needs to know nothing of ELF or DWARF.
+package plan
+
+import (
+	"os"
+
+	"utrace/internal/fetch"
+	"utrace/internal/isa"
+)
+
+// Plan is everything that one run probes.
+type Plan struct {
+	Files  []*File
+	Events []*Event
+}
+
+// File is a probed inode; a plan holds each once.
+type File struct {
+	Path       string
+	Descriptor *os.File
+}
+
+// Mode says what an event counts.
+type Mode uint8
+
+// The modes.
+const (
+	Hits    Mode = iota // passes over its sites
+	Calls               // entries, each timed to its exit
+	Returns             // exits that pair with an entry, not timed
+	Spans               // starts, each timed to the next end
+)
+
+// Event is one row of a report.
+type Event struct {
+	Name string
+	// Kind is "function", "marker" or "line".
+	Kind  string
+	Mode  Mode
+	Sites []Site
+	// Skipped lists the places that should be sites and cannot be.
+	Skipped []Skip
+	// Notes say what a reader must know to trust the numbers.
+	Notes     []string
+	Condition *fetch.Condition
+}
+
+// Skip is a place that is not probed.
+type Skip struct {
+	Label  string
+	Reason string
+}
+
+// Role is a site's part in its event.
+type Role uint8
+
+// The roles. Hits use only Hit, Spans only the last two.
+const (
+	Hit          Role = iota
+	Enter             // a function's entry
+	Return            // a return instruction of that function or its cold parts
+	TailReturn        // a return instruction of code that it jumps to
+	Landing           // the instruction after a call of it
+	KernelReturn      // a kernel return probe, at the offset of its Enter
+	SpanStart
+	SpanEnd
+)
+
+// Site is one probed instruction, as one event uses it.
+type Site struct {
+	File *File
+	// Address is the link-time address of the instruction at Offset.
+	Offset, Address uint64
+	// Semaphore is the file offset of a marker's semaphore, or 0.
+	Semaphore uint64
+	Role      Role
+	// Pair numbers the functions of an event: an exit ends an Enter of its Pair.
+	Pair int
+	// Jumps counts the tail calls that lead to a TailReturn.
+	Jumps int
+	// EntryStack, added to the stack pointer when the probe fires, gives its
+	// value at the function's first instruction. It is set for Enter and exits.
+	EntryStack int64
+	// Goroutine marks Go code, whose calls and spans pair by goroutine.
+	Goroutine bool
+
+	// Label names the point as a user would: "get+4".
+	Label      string
+	Function   string
+	SourceFile string
+	Line       int
+
+	Instruction string
+	// Moved is the distance in bytes from the named point to Address.
+	Moved int64
+	Cost  isa.Cost
+
+	// Values are shown, and their expressions hold at Address. An exit has
+	// those that only exist there, such as $retval.
+	Values []fetch.Value
+	// Comparisons are the parts of the event's Condition that are decided here.
+	Comparisons []fetch.Comparison
+}
