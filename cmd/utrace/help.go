@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+const probeHelp = `Probes:
+  [NAME=]TARGET:POINT [[NAME=]VALUE[:TYPE] ...] [if CONDITION]
+
+  TARGET  a path, or a short name such as zsh or libc
+  POINT   FUNC, a glob, FUNC%return, FUNC+BYTES, FUNC:LINES, FILE:LINE,
+          0xADDRESS, %[PROVIDER:]MARKER, or POINT..POINT
+  VALUE   a variable (item->name), $arg1, $retval, $params, %REGISTER, @SYMBOL
+  TYPE    s8 to s64, u8 to u64, x8 to x64, f32, f64, string, TYPE[N]
+`
+
+const overviewExamples = `utrace stat -e 'zsh:z*' -- zsh -c true
+utrace stat -e 'libc:malloc bytes=$arg1' --hist bytes -- ls
+utrace stat --latency -e 'server:main.(*Store).Get' -p 4242 -d 10s
+utrace trace -e 'libc:getenv name=$arg1:string' -- ls
+utrace list`
+
+// helpCommand is a function because a variable could not refer to commands().
+func helpCommand() command {
+	return command{
+		name:     "help",
+		summary:  "Explain a command, with examples",
+		usage:    "[COMMAND]",
+		examples: "utrace help stat",
+		flags:    func(*pflag.FlagSet) runner { return runHelp },
+	}
+}
+
+func runHelp(args, _ []string) (int, error) {
+	if len(args) == 0 {
+		printOverview(os.Stdout)
+		return 0, nil
+	}
+	cmd, err := findCommand(args[0])
+	if err == nil {
+		printCommandHelp(os.Stdout, cmd)
+	}
+	return 0, err
+}
+
+func printOverview(w io.Writer) {
+	fmt.Fprint(w, "utrace counts, samples and times what user-space programs do.\n\nUsage: utrace COMMAND [FLAGS]\n\nCommands:\n")
+	for _, cmd := range commands() {
+		fmt.Fprintf(w, "  %-11s %s\n", cmd.name, cmd.summary)
+	}
+	fmt.Fprintf(w, "\n%s\nExamples:\n%s\n\n'utrace help COMMAND' lists a command's flags.\n", probeHelp, indent(overviewExamples))
+}
+
+func printCommandHelp(w io.Writer, cmd command) {
+	usage := strings.TrimPrefix(cmd.usage, "utrace "+cmd.name+" ")
+	fmt.Fprintf(w, "%s.\n\nUsage: utrace %s %s\n", strings.TrimSuffix(cmd.summary, "."), cmd.name, usage)
+	if flags, _ := cmd.flagSet(); flags.HasFlags() {
+		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(100))
+	}
+	if cmd.takesCommand {
+		fmt.Fprintf(w, "\n%s", probeHelp)
+	}
+	if cmd.examples != "" {
+		fmt.Fprintf(w, "\nExamples:\n%s\n", indent(cmd.examples))
+	}
+}
+
+func indent(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines {
+		lines[i] = "  " + strings.TrimSpace(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,106 @@
+// Command utrace counts, samples and times what user-space programs do.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"utrace/internal/report"
+)
+
+// exitOwnError is the status for any failure of utrace's own.
+const exitOwnError = 125
+
+// command is a subcommand. flags declares its flags and returns what runs it.
+type command struct {
+	name, summary, usage, examples string
+	// takesCommand makes the first word that is not a flag start afterDash.
+	takesCommand bool
+	flags        func(*pflag.FlagSet) runner
+}
+
+// runner's error is printed, and ends utrace with exitOwnError unless the
+// status is set too.
+type runner func(args, afterDash []string) (exitStatus int, err error)
+
+func commands() []command {
+	return []command{
+		versionCommand,
+		helpCommand(),
+	}
+}
+
+func main() {
+	status, err := dispatch(os.Args[1:])
+	if err != nil {
+		warn(err.Error())
+		if status == 0 {
+			status = exitOwnError
+		}
+	}
+	os.Exit(status)
+}
+
+func dispatch(args []string) (int, error) {
+	if len(args) == 0 {
+		printOverview(os.Stderr)
+		return exitOwnError, nil
+	}
+	name := args[0]
+	switch name {
+	case "-h", "--help":
+		name = "help"
+	case "-V", "--version":
+		name = "version"
+	}
+	cmd, err := findCommand(name)
+	if err != nil {
+		return 0, err
+	}
+	flags, run := cmd.flagSet()
+	switch err := flags.Parse(args[1:]); {
+	case errors.Is(err, pflag.ErrHelp):
+		printCommandHelp(os.Stdout, cmd)
+		return 0, nil
+	case err != nil:
+		return 0, fmt.Errorf("%w; see 'utrace help %s'", err, cmd.name)
+	case cmd.takesCommand:
+		return run(nil, flags.Args())
+	case flags.ArgsLenAtDash() >= 0:
+		return run(flags.Args()[:flags.ArgsLenAtDash()], flags.Args()[flags.ArgsLenAtDash():])
+	}
+	return run(flags.Args(), nil)
+}
+
+func findCommand(name string) (command, error) {
+	var names []string
+	for _, cmd := range commands() {
+		if cmd.name == name {
+			return cmd, nil
+		}
+		names = append(names, cmd.name)
+	}
+	return command{}, fmt.Errorf("unknown command %q; the commands are %s", name, strings.Join(names, ", "))
+}
+
+func (c command) flagSet() (*pflag.FlagSet, runner) {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	flags.SetInterspersed(!c.takesCommand)
+	return flags, c.flags(flags)
+}
+
+// warn prints a message, which may quote names from a traced file.
+func warn(message string) {
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		lines[i] = report.Escape(line)
+	}
+	fmt.Fprintln(os.Stderr, "utrace:", strings.Join(lines, "\n"))
+}
