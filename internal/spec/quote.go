@@ -1,0 +1,86 @@
+package spec
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// String is text that parses back to the point.
+func (p Point) String() string {
+	switch p.Kind {
+	case Address:
+		return fmt.Sprintf("%#x", p.Offset)
+	case Marker:
+		if p.Provider.Text == "" {
+			return "%" + quoteWord(p.Name)
+		}
+		return "%" + quoteWord(p.Provider) + ":" + quoteWord(p.Name)
+	}
+	text := QuoteName(p.Name.Text)
+	if p.File != "" {
+		text += "@" + quoteWord(Exactly(p.File))
+	}
+	switch {
+	case p.Kind == FunctionOffset:
+		text += "+" + strconv.FormatUint(p.Offset, 10)
+	case p.Kind == Line:
+		text += ":" + strconv.Itoa(p.Line)
+	case p.Kind == MatchingLines:
+		text += ";" + quoteWord(p.Source)
+	case p.Return:
+		text += "%return"
+	}
+	return text
+}
+
+// QuoteName returns a function's or file's name as a point must spell it.
+// Wildcards stay bare, because an exact name wins over its reading as a glob.
+func QuoteName(name string) string {
+	if isBare(name) {
+		return name
+	}
+	// The suffixes prove that the name also ends where it should.
+	for _, suffix := range [...]string{"", "+1", "%return", "..x"} {
+		s := scanner{text: name + suffix}
+		point, err := s.point()
+		if err != nil || point.Kind == Marker || point.Name.Text != name || strings.HasPrefix(name, ":") {
+			return quote(name)
+		}
+	}
+	return name
+}
+
+// QuoteTarget returns a path or a short name as a probe must spell it.
+func QuoteTarget(target string) string {
+	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.HasPrefix(target, "%") ||
+		strings.HasPrefix(target, markerGroup) || strings.HasPrefix(target, probeGroup) {
+		return quote(target)
+	}
+	return target
+}
+
+// isBare is the quick answer for nearly every C name.
+func isBare(name string) bool {
+	for i := range len(name) {
+		if !isIdentifier(name[i]) {
+			return false
+		}
+	}
+	return name != "" && !isDigit(name[0])
+}
+
+func quoteWord(word Pattern) string {
+	text := word.glob
+	if text == "" {
+		text = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(word.Text)
+	}
+	if strings.ContainsAny(text, "\"' \t\r\n,:;%+@") || strings.Contains(text, "..") || strings.HasSuffix(text, ".") {
+		return `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
+	}
+	return text
+}
+
+func quote(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+}
