@@ -12,11 +12,9 @@ import (
 	"sync"
 
 	"utrace/internal/cursor"
+	"utrace/internal/debugfile"
 	"utrace/internal/object"
 )
-
-// maxDebugFrameSize bounds what a compressed .debug_frame may inflate to.
-const maxDebugFrameSize = 256 << 20
 
 // Range is the code that one frame description covers, without End.
 type Range struct{ Start, End uint64 }
@@ -88,14 +86,16 @@ func (s *section) readHeader(data []byte, address uint64) {
 	}
 }
 
+// AddDebugFile extends the table by the .debug_frame of the file that find
+// returns, if any. Find is called only if the table has a gap.
+func (t *Table) AddDebugFile(find func() *object.File) {
+	t.sections = append(t.sections, sync.OnceValue(func() *section { return loadDebugFrame(find()) }))
+}
+
 func loadDebugFrame(file *object.File) *section {
-	header := file.ELF.Section(".debug_frame")
-	data := file.Stored(header)
-	if data != nil && header.Flags&elf.SHF_COMPRESSED != 0 {
-		data = nil
-		if header.Size <= maxDebugFrameSize {
-			data, _ = header.Data() // Whatever inflated before an error is still good.
-		}
+	var data []byte
+	if file != nil {
+		data, _ = debugfile.OpenSection(file, ".debug_frame").All()
 	}
 	return newSection(data, 0, true)
 }
