@@ -39,15 +39,31 @@ func Notes(data []byte) iter.Seq[Note] {
 // BuildID returns the GNU build-id in hex, or "".
 func (f *File) BuildID() string {
 	const gnuBuildID = 3
-	for _, section := range f.ELF.Sections {
-		if section.Type != elf.SHT_NOTE {
-			continue
-		}
-		for note := range Notes(f.Stored(section)) {
+	for _, data := range f.noteAreas() {
+		for note := range Notes(data) {
 			if note.Owner == "GNU" && note.Type == gnuBuildID {
 				return hex.EncodeToString(note.Description)
 			}
 		}
 	}
 	return ""
+}
+
+// noteAreas returns the note sections, or the note segments if there are none.
+func (f *File) noteAreas() [][]byte {
+	var areas [][]byte
+	for _, section := range f.ELF.Sections {
+		if section.Type == elf.SHT_NOTE {
+			areas = append(areas, f.Stored(section))
+		}
+	}
+	if len(areas) > 0 {
+		return areas
+	}
+	for _, p := range f.ELF.Progs {
+		if p.Type == elf.PT_NOTE {
+			areas = append(areas, f.Slice(p.Off, p.Filesz))
+		}
+	}
+	return areas
 }

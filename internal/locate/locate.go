@@ -1,0 +1,233 @@
+// Package locate turns a probe's TARGET into the open files that the traced
+// program really runs.
+package locate
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"utrace/internal/object"
+	"utrace/internal/suggest"
+)
+
+// Scope says whose files short names mean. Its zero value is the system's.
+type Scope struct {
+	// Command is the path of the command that is to be started, or "".
+	Command string
+	// PIDs are the traced processes.
+	PIDs []int
+	// AnyMachine admits files that this machine cannot run.
+	AnyMachine bool
+}
+
+// Locator opens each inode once, and keeps it open until Close.
+type Locator struct {
+	scope     Scope
+	processes []*process
+	opened    map[identity]*object.File
+	targets   map[string][]*object.File
+	cache     *loaderCache
+	// Notes say which targets a traced process does not use.
+	Notes []string
+}
+
+// New reads the memory maps of the scope's processes.
+func New(scope Scope) (*Locator, error) {
+	l := &Locator{scope: scope, opened: map[identity]*object.File{}, targets: map[string][]*object.File{}}
+	for _, pid := range scope.PIDs {
+		p, err := readProcess(pid)
+		if err != nil {
+			return nil, err
+		}
+		l.processes = append(l.processes, p)
+	}
+	return l, nil
+}
+
+// Close closes every file that the Locator returned.
+func (l *Locator) Close() {
+	for _, file := range l.opened {
+		file.Close()
+	}
+	clear(l.opened)
+}
+
+// Roots are the file systems of the traced processes, where they differ from ours.
+func (l *Locator) Roots() []string {
+	var roots []string
+	for _, p := range l.processes {
+		if !p.sharesOurFiles() {
+			roots = append(roots, p.root())
+		}
+	}
+	return roots
+}
+
+// Open returns the files that target stands for. There are several if processes
+// map different files of one name, or if the loader may choose among several.
+func (l *Locator) Open(target string) ([]*object.File, error) {
+	if files, known := l.targets[target]; known {
+		return files, nil
+	}
+	files, err := l.inProcesses(target)
+	if len(files) == 0 && err == nil {
+		files, err = l.onDisk(target)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.targets[target] = files
+	return files, nil
+}
+
+// InUse returns the files that the command or the processes are known to run.
+func (l *Locator) InUse() []*object.File {
+	var files []*object.File
+	for _, p := range l.processes {
+		for _, m := range p.mappings {
+			if file, err := l.openMapping(p, m); err == nil {
+				files = appendNew(files, file)
+			}
+		}
+	}
+	if program := l.program(); program != nil {
+		files = appendNew(appendNew(files, program), l.Libraries(program)...)
+	}
+	return files
+}
+
+func (l *Locator) onDisk(target string) ([]*object.File, error) {
+	if strings.Contains(target, "/") {
+		return l.openAll(target)
+	}
+	if path := l.commandNamed(target); path != "" {
+		return l.openAll(path)
+	}
+	program := l.program()
+	if files := l.neededNamed(program, target); len(files) > 0 {
+		return files, nil
+	}
+	if path, err := exec.LookPath(target); err == nil || errors.Is(err, exec.ErrDot) {
+		return l.openAll(path)
+	}
+	if files := l.installedNamed(program, target); len(files) > 0 {
+		return files, nil
+	}
+	if info, err := os.Stat(target); err == nil && !info.IsDir() {
+		return l.openAll("./" + target)
+	}
+	return nil, l.notFound(target)
+}
+
+// ErrNotFound is wrapped by the error for a short name that leads nowhere.
+var ErrNotFound = errors.New("no such program or library")
+
+func (l *Locator) notFound(target string) error {
+	places := "PATH or on the loader's search path"
+	switch {
+	case len(l.processes) > 0:
+		places = "the traced processes, in " + places
+	case l.scope.Command != "":
+		places = "the command, in its libraries, in " + places
+	}
+	advice := "give its path"
+	if library := "lib" + target; len(l.installedNamed(l.program(), library)) > 0 {
+		advice = "did you mean " + library + "?"
+	} else if name := nearestFile(target, l.InUse()); name != "" {
+		advice = "did you mean " + name + "?"
+	}
+	return fmt.Errorf("%s: %w in %s; %s", target, ErrNotFound, places, advice)
+}
+
+// commandNamed returns the command, or an interpreter of it, if it has that name.
+func (l *Locator) commandNamed(name string) string {
+	for _, path := range interpreterChain(l.scope.Command) {
+		if filepath.Base(path) == name || filepath.Base(realPath(path)) == name {
+			return path
+		}
+	}
+	return ""
+}
+
+// program is the ELF file that starting the command runs, or nil.
+func (l *Locator) program() *object.File {
+	chain := interpreterChain(l.scope.Command)
+	if len(chain) == 0 {
+		return nil
+	}
+	file, _ := l.openPath(chain[len(chain)-1]) // starting the command reports what is wrong with it
+	return file
+}
+
+func (l *Locator) openAll(path string) ([]*object.File, error) {
+	file, err := l.openPath(path)
+	if err != nil {
+		return nil, err
+	}
+	return []*object.File{file}, nil
+}
+
+// usable opens the paths that the loader would accept, and passes over the rest.
+func (l *Locator) usable(paths ...string) []*object.File {
+	var files []*object.File
+	for _, path := range paths {
+		if file, err := l.openPath(path); err == nil && file.ELF.Type == elf.ET_DYN {
+			files = appendNew(files, file)
+		}
+	}
+	return files
+}
+
+func appendNew(files []*object.File, more ...*object.File) []*object.File {
+	for _, file := range more {
+		if !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// realPath resolves symbolic links, as far as the path still exists.
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	switch {
+	case err == nil:
+		return resolved
+	case errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path:
+		return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+	}
+	return path
+}
+
+// namesFile reports whether a short name means the file with that base name:
+// libssl, libssl.so and libssl.so.3 all mean libssl.so.3.
+func namesFile(name, base string) bool {
+	rest, found := strings.CutPrefix(base, name)
+	if !found || rest == "" {
+		return found
+	}
+	versioned := len(rest) > 1 && rest[0] == '-' && rest[1] >= '0' && rest[1] <= '9'
+	return strings.Contains(base, ".so") && (rest[0] == '.' || versioned || name == "ld-linux")
+}
+
+func nearestFile(name string, files []*object.File) string {
+	var names []string
+	for _, file := range files {
+		short, _, _ := strings.Cut(filepath.Base(file.Path), ".so")
+		names = append(names, short)
+	}
+	if near := suggest.Near(name, slices.Values(names)); len(near) > 0 {
+		return near[0]
+	}
+	return ""
+}
