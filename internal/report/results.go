@@ -56,7 +56,8 @@ type Group struct {
 
 // Stack lists the frames of a hit, innermost first.
 type Stack struct {
-	Frames []Frame
+	// Frames are shared between stacks.
+	Frames []*Frame
 	// Cut says why the outermost frames are missing, if they are.
 	Cut string
 }
