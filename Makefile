@@ -1,0 +1,72 @@
+# Each target first installs what it lacks, and says so: see .ci/setup.
+SHELL := /bin/bash
+export PATH := $(CURDIR)/.cache/go/bin:$(CURDIR)/.cache/bin:$(PATH)
+
+# Probing needs root. Root builds in a cache of its own, so the user's stays writable.
+ifneq ($(shell id -u),0)
+AS_ROOT = sudo env PATH="$$PATH:/usr/sbin:/sbin" GOMODCACHE="$$(go env GOMODCACHE)" \
+	GOCACHE=$(CURDIR)/.cache/root/go-build UTRACE_FIXTURE_CACHE=$(CURDIR)/.cache/root/fixtures \
+	RUSTUP_HOME="$${RUSTUP_HOME:-$$HOME/.rustup}"
+endif
+
+FUZZTIME ?= 30s
+
+.PHONY: build demo test test-kernels generate check-generated lint fuzz bench soak dist clean
+
+build:
+	@.ci/setup go
+	CGO_ENABLED=0 go build -o bin/utrace ./cmd/utrace
+
+demo: build
+	@.ci/setup demo
+	$(if $(AS_ROOT),sudo )bin/utrace stat -e 'zsh:z*' -- zsh -c true
+
+# TESTFLAGS='-run Marker -v'
+test:
+	@.ci/setup test
+	@mkdir -p .cache && go mod download
+	$(AS_ROOT) go test -timeout 20m $(TESTFLAGS) ./...
+
+# GUESTS='6.1-amd64 6.12-amd64 6.1-arm64' RUN=TestName
+test-kernels:
+	@.ci/setup kernels
+	RUN='$(RUN)' .ci/guests $(GUESTS)
+
+generate:
+	@.ci/setup generate
+	go generate ./...
+
+check-generated:
+	@.ci/setup generate
+	.ci/check-generated
+
+lint:
+	@.ci/setup lint
+	golangci-lint run
+	GOARCH=amd64 go vet ./...
+	GOARCH=arm64 go vet ./...
+
+fuzz:
+	@.ci/setup test
+	@go test -list '^Fuzz' ./... | awk '/^Fuzz/ { names[n++] = $$1 } /^ok/ { while (n) print $$2, names[--n] }' | \
+	while read -r package name; do \
+		echo "$$package $$name"; \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$package" </dev/null || exit; \
+	done
+
+# BENCH='headline scan'
+bench: build
+	@.ci/setup bench
+	$(AS_ROOT) go run ./internal/bench $(BENCH)
+
+# SOAK='-cycles 20 -watch 1m'
+soak: build
+	@.ci/setup bench
+	$(AS_ROOT) go run ./internal/soak $(SOAK)
+
+dist:
+	@.ci/setup go
+	.ci/dist dist amd64 arm64
+
+clean:
+	$(if $(wildcard .cache/root),$(AS_ROOT)) rm -rf bin dist .cache
