@@ -36,6 +36,8 @@ const (
 	// Forms marks an instruction that puts an address in a register: Target, or
 	// Base plus Displacement if there is a Base.
 	Forms
+	// Immediate marks a Target that is a constant, and so may be only a number.
+	Immediate
 	// Page marks arm64's adrp, whose Target a later instruction completes.
 	Page
 	// Adds marks a sum of two registers, as a switch makes before it jumps.

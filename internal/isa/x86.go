@@ -142,7 +142,7 @@ func (d *x86Decoder) oneByte() {
 		d.Traits |= Light
 		d.write(op, rexB, op < 0xb8)
 		if op >= 0xb8 {
-			d.Traits |= Forms
+			d.Traits |= Forms | Immediate
 			d.Target = uint64(d.immediate)
 		}
 	case op >= 0xd8 && op <= 0xdf: // x87
@@ -236,7 +236,7 @@ func (d *x86Decoder) integer(isByte bool) bool {
 		}
 		d.writeRM(isByte)
 		if !isByte && !d.inMemory() {
-			d.Traits |= Forms
+			d.Traits |= Forms | Immediate
 			d.Target = uint64(d.immediate)
 		}
 	case 0xc9: // leave

@@ -1,0 +1,106 @@
+package place
+
+import (
+	"debug/elf"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"utrace/internal/isa"
+)
+
+const maxLandings = 1024
+
+// callers is a hash table from the target of each long branch to its source.
+type callers struct {
+	// heads and next hold an index into links, plus one.
+	heads []uint32
+	links []link
+	base  uint64
+}
+
+// link has its addresses relative to base, to keep a large file's table small.
+type link struct{ source, target, next uint32 }
+
+func (t *callers) head(target uint32) *uint32 { return &t.heads[int(target>>4)%len(t.heads)] }
+
+func (c *Code) indexCallers() *callers {
+	code, _ := c.loaded(elf.PF_X)
+	t, size := &callers{base: math.MaxUint64}, 0
+	for _, s := range code {
+		t.base, size = min(t.base, s.start), size+len(s.bytes)
+	}
+	t.heads = make([]uint32, size/128+1)
+	for _, s := range code {
+		isa.ScanBranches(c.machine, s.bytes, s.start, func(source, target uint64) {
+			if source-t.base <= math.MaxUint32 && target-t.base <= math.MaxUint32 {
+				head := t.head(uint32(target - t.base))
+				t.links = append(t.links, link{uint32(source - t.base), uint32(target - t.base), *head})
+				*head = uint32(len(t.links))
+			}
+		})
+	}
+	return t
+}
+
+// branch is a call or jump that decoding has confirmed.
+type branch struct {
+	address uint64
+	inst    isa.Inst
+	from    Range
+}
+
+// branchesTo yields the long calls and jumps to target from known functions.
+func (c *Code) branchesTo(target uint64) iter.Seq[branch] {
+	if c.callers == nil {
+		c.callers = c.indexCallers()
+	}
+	t := c.callers
+	return func(yield func(branch) bool) {
+		for i := *t.head(uint32(target - t.base)); i != 0; i = t.links[i-1].next {
+			l := t.links[i-1]
+			if t.base+uint64(l.target) != target {
+				continue
+			}
+			bounds, ok := c.boundsAt(t.base + uint64(l.source))
+			if !ok || !c.body(bounds).sound {
+				continue
+			}
+			address, inst := c.instructionAround(c.body(bounds), t.base+uint64(l.source))
+			if inst.Flow != isa.Next && inst.Target == target && !yield(branch{address, inst, bounds}) {
+				return
+			}
+		}
+	}
+}
+
+// landings returns the instructions after the direct calls of f and of the
+// functions that jump to it, and says which calls those let the tracer see.
+func (c *Code) landings(f Function) ([]Exit, string) {
+	var exits []Exit
+	starts := []uint64{f.Start}
+	for i := 0; i < len(starts) && i <= maxTailCallees; i++ {
+		for b := range c.branchesTo(starts[i]) {
+			if b.inst.Flow != isa.Call {
+				if !slices.Contains(starts, b.from.Start) {
+					starts = append(starts, b.from.Start)
+				}
+			} else if exit, ok := c.landingAfter(b); ok {
+				exits = append(exits, exit)
+			}
+			if len(exits) > maxLandings {
+				return nil, fmt.Sprintf("it has over %d callers to watch, so calls that end that way are unfinished", maxLandings)
+			}
+		}
+	}
+	return exits, "calls that end that way are timed if they are direct calls from the same file, and are otherwise unfinished"
+}
+
+func (c *Code) landingAfter(call branch) (Exit, bool) {
+	address := call.address + uint64(call.inst.Length)
+	inst, ok := c.decode(address)
+	cost, hazard := c.assess(&inst, address)
+	exit := Exit{Site: Site{Address: address, Point: address, Cost: cost}, Kind: Landing, EntryStack: -c.abi.ReturnAddressSize}
+	return exit, ok && hazard == isa.Harmless && call.from.contains(address)
+}

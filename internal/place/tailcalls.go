@@ -1,0 +1,70 @@
+package place
+
+import (
+	"slices"
+	"strings"
+
+	"utrace/internal/isa"
+)
+
+// isColdPartOf reports whether a jump from f to target, in part, stays in one call.
+func (c *Code) isColdPartOf(f, part Function, target uint64) bool {
+	return slices.ContainsFunc(f.Cold, func(cold Range) bool { return cold.contains(target) }) ||
+		f.Name != "" && strings.HasPrefix(part.Name, f.Name+".cold") ||
+		part.Name == "" && c.hasFrame(target)
+}
+
+func (c *Code) inLinkageTable(address uint64) bool {
+	for _, s := range c.file.ELF.Sections {
+		if (strings.HasPrefix(s.Name, ".plt") || s.Name == ".iplt") && address-s.Addr < s.Size {
+			return true
+		}
+	}
+	return false
+}
+
+// isSwitch tells an indirect jump within f from a tail call.
+func (c *Code) isSwitch(f Function, address uint64, jump *isa.Inst) bool {
+	if jump.Is(isa.Untracked) || c.hasFrame(address) {
+		return true
+	}
+	b := c.body(f.bounds())
+	source := *jump
+	if !jump.Is(isa.Loads) {
+		source = c.lastWriter(b, address, int(jump.Base))
+	}
+	// A pointer to a function is loaded, never summed. A table that is indexed
+	// holds either cases or functions.
+	return source.Is(isa.Adds) || source.Is(isa.Indexed) && c.isPointedInto(b)
+}
+
+// lastWriter returns a zero Inst unless the register is set shortly before address.
+func (c *Code) lastWriter(b *body, address uint64, register int) isa.Inst {
+	const reach = 12
+	for range reach {
+		var ok bool
+		if address, ok = b.previous(address); !ok {
+			break
+		}
+		inst, _ := c.decode(address)
+		if inst.Flow != isa.Next {
+			break
+		}
+		if inst.Writes.Has(register) {
+			return inst
+		}
+	}
+	return isa.Inst{}
+}
+
+// isPointedInto reports whether b has an instruction that the file refers to
+// although none of b's own branches leads there.
+func (c *Code) isPointedInto(b *body) bool {
+	t := c.fileTargets(true)
+	for address := b.Start + 1; address < b.End; address++ {
+		if b.startsInstruction(address) && !b.entered.has(address-b.Start) && t.has(address) {
+			return true
+		}
+	}
+	return false
+}

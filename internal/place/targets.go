@@ -1,0 +1,222 @@
+package place
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"slices"
+
+	"utrace/internal/isa"
+)
+
+// maxSegments is far above what linkers make. A file with more is taken to have
+// branches into all its code, so that a damaged one is not scanned without end.
+const maxSegments = 64
+
+type segment struct {
+	start uint64
+	bytes []byte
+}
+
+// loaded returns the file's segments that have all the flags.
+func (c *Code) loaded(flags elf.ProgFlag) (segments []segment, complete bool) {
+	for _, p := range c.file.ELF.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&flags == flags {
+			segments = append(segments, segment{p.Vaddr, c.file.Slice(p.Off, p.Filesz)})
+		}
+	}
+	if len(segments) > maxSegments {
+		return nil, false
+	}
+	return segments, true
+}
+
+// targets marks the addresses to which anything in the file may lead.
+type targets struct {
+	code        []segment
+	marks       []bitmap
+	hasPointers bool
+}
+
+func (t *targets) mark(address uint64) {
+	for i := range t.code {
+		if offset := address - t.code[i].start; offset < uint64(len(t.code[i].bytes)) {
+			t.marks[i].set(offset)
+		}
+	}
+}
+
+func (t *targets) has(address uint64) bool {
+	for i := range t.code {
+		if offset := address - t.code[i].start; offset < uint64(len(t.code[i].bytes)) {
+			return t.marks[i].has(offset)
+		}
+	}
+	return true
+}
+
+// markPointers takes every aligned word for an address.
+func (t *targets) markPointers(data []byte) {
+	for ; len(data) >= 8; data = data[8:] {
+		t.mark(binary.LittleEndian.Uint64(data))
+	}
+}
+
+// fileTargets knows the long branches and the symbols. Pointers in data are
+// added when a function that jumps indirectly first needs them.
+func (c *Code) fileTargets(withPointers bool) *targets {
+	t := c.targets
+	if t == nil {
+		t = &targets{}
+		c.targets = t
+		t.code, _ = c.loaded(elf.PF_X)
+		for _, s := range t.code {
+			t.marks = append(t.marks, newBitmap(uint64(len(s.bytes))))
+		}
+		for _, s := range t.code {
+			isa.ScanBranches(c.machine, s.bytes, s.start, func(_, target uint64) { t.mark(target) })
+		}
+		for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
+			for table := c.file.Stored(c.file.ELF.SectionByType(kind)); len(table) >= elf.Sym64Size; table = table[elf.Sym64Size:] {
+				t.mark(binary.LittleEndian.Uint64(table[8:]))
+			}
+		}
+	}
+	if withPointers && !t.hasPointers {
+		t.hasPointers = true
+		// Relocations are loaded too, so this finds the tables of a PIE.
+		segments, complete := c.loaded(0)
+		for _, s := range segments {
+			t.markPointers(s.bytes[min(-s.start%8, uint64(len(s.bytes))):])
+		}
+		if !complete {
+			t.code = nil
+		}
+	}
+	return t
+}
+
+// isEntered reports whether control may arrive after first and up to last in
+// another way than by running on from first.
+func (c *Code) isEntered(f Function, first, last uint64) bool {
+	b := c.body(f.bounds())
+	if c.complete(f, b); b.opaque || last >= b.End {
+		return true
+	}
+	for address := first + 1; address <= last; address++ {
+		if b.entered.has(address - b.Start) {
+			return true
+		}
+	}
+	t := c.fileTargets(b.jumpsIndirectly)
+	for address := first + 1; address <= last; address++ {
+		// A mark inside an instruction comes from bytes that only look like a branch.
+		if t.has(address) && (!b.sound || b.startsInstruction(address)) {
+			return true
+		}
+	}
+	return c.hasShortJumpFromOutside(b, Range{first + 1, last + 1})
+}
+
+// complete adds the ways into b that are not direct branches.
+func (c *Code) complete(f Function, b *body) {
+	if b.completed {
+		return
+	}
+	b.completed = true
+	pads, ok := c.landingPads(b.Start)
+	b.opaque = !ok
+	for _, pad := range pads {
+		b.enter(pad)
+	}
+	c.enterSwitchCases(b, b)
+	for _, bounds := range c.coldParts(f, b) {
+		c.enterSwitchCases(b, c.body(bounds))
+	}
+}
+
+func (c *Code) landingPads(address uint64) ([]uint64, bool) {
+	if !c.hasLandingPads {
+		return nil, true
+	}
+	return c.frames.LandingPads(address)
+}
+
+// coldParts adds to those with a name the code that b jumps to with its frame
+// still on the stack.
+func (c *Code) coldParts(f Function, b *body) []Range {
+	parts := slices.Clone(f.Cold)
+	for _, target := range b.leaves {
+		if slices.ContainsFunc(parts, func(part Range) bool { return part.contains(target) }) {
+			continue
+		}
+		if start, end, ok := c.frames.Range(target); ok && (start != target || c.hasFrame(target)) {
+			parts = append(parts, Range{start, end})
+		}
+	}
+	return parts
+}
+
+// enterSwitchCases marks in b the targets of the indirect jumps of part. Every
+// address that part forms is taken for a table of offsets from itself, for as
+// long as its entries lead to code. Tables of pointers are left to fileTargets.
+func (c *Code) enterSwitchCases(b, part *body) {
+	if !part.jumpsIndirectly {
+		return
+	}
+	b.jumpsIndirectly = true
+	// An offset from a label can lead anywhere.
+	b.opaque = b.opaque || part.takesLabels || !part.sound
+	const maxCases = 1 << 16
+	slices.Sort(part.tables)
+	part.tables = slices.Compact(part.tables)
+	for _, table := range part.tables {
+		entries := c.file.BytesAt(table)
+		for entries = entries[:min(len(entries), 4*maxCases)]; len(entries) >= 4; entries = entries[4:] {
+			target := table + uint64(int32(binary.LittleEndian.Uint32(entries)))
+			if b.startsInstruction(target) {
+				b.enter(target)
+			} else if !c.file.IsCode(target) {
+				break
+			}
+		}
+	}
+}
+
+// hasShortJumpFromOutside looks for a neighbour's two-byte jump into window.
+func (c *Code) hasShortJumpFromOutside(b *body, window Range) bool {
+	if c.machine != elf.EM_X86_64 {
+		return false
+	}
+	first, end := window.Start-min(window.Start, isa.ShortReach), window.End+isa.ShortReach
+	for first < window.Start && !c.file.IsCode(first) {
+		first++
+	}
+	code := c.file.BytesAt(first)
+	for source := first; source < min(end, first+uint64(len(code))); source++ {
+		if b.sound && b.contains(source) {
+			source = b.End - 1
+			continue
+		}
+		target, ok := isa.ShortTarget(code[source-first:], source)
+		if ok && window.contains(target) && (!b.sound || b.startsInstruction(target)) && c.mayBranchAt(source, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBranchAt is false if the opcode that a scan saw is known to be no such branch.
+func (c *Code) mayBranchAt(opcode, target uint64) bool {
+	bounds, ok := c.boundsAt(opcode)
+	if !ok || !c.body(bounds).sound {
+		return true
+	}
+	_, inst := c.instructionAround(c.body(bounds), opcode)
+	return inst.Flow != isa.Next && inst.Target == target
+}
+
+func (c *Code) instructionAround(b *body, address uint64) (uint64, isa.Inst) {
+	start, _ := b.previous(address + 1)
+	inst, _ := c.decode(start)
+	return start, inst
+}
