@@ -7,13 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
-)
 
-const deletedSuffix = " (deleted)"
+	"utrace/internal/procfs"
+)
 
 // process is a traced process as /proc shows it.
 type process struct {
@@ -25,52 +24,32 @@ type process struct {
 
 // mapping is a file that a process maps as code.
 type mapping struct {
-	// addresses is the mapping's name under map_files.
-	addresses string
+	// fileLink leads from the process's folder to the file.
+	fileLink string
 	// path is the file's name when it was mapped, as the process knew it.
 	path string
 	identity
 }
 
 func readProcess(pid int) (*process, error) {
-	p := &process{pid: pid, folder: "/proc/" + strconv.Itoa(pid)}
-	maps, err := os.ReadFile(p.folder + "/maps")
-	if len(maps) == 0 {
-		threads, _ := os.ReadDir(p.folder + "/task")
-		for _, thread := range threads {
-			if maps, err = os.ReadFile("/proc/" + thread.Name() + "/maps"); len(maps) > 0 {
-				p.folder = "/proc/" + thread.Name()
-				break
-			}
-		}
-	}
+	code, folder, err := procfs.Code(pid)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("no process has pid %d", pid)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("cannot see which files process %d maps: that takes its own user, or CAP_SYS_PTRACE", pid)
-	case len(maps) == 0:
+	case len(code) == 0:
 		return nil, fmt.Errorf("process %d runs no program: it has exited, or is a kernel thread", pid)
 	}
-	p.mappings = parseMaps(string(maps))
-	return p, nil
+	return &process{pid: pid, folder: folder, mappings: distinctFiles(code)}, nil
 }
 
-func parseMaps(text string) []mapping {
+func distinctFiles(code []procfs.Mapping) []mapping {
 	var mappings []mapping
-	for line := range strings.Lines(text) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
-		if len(fields) < 6 || !strings.Contains(fields[1], "x") {
-			continue
-		}
-		var start, end uint64
-		var major, minor uint32
-		m := mapping{path: strings.TrimSuffix(strings.TrimLeft(fields[5], " "), deletedSuffix)}
-		m.path = strings.ReplaceAll(m.path, `\012`, "\n")
-		_, err := fmt.Sscanf(fields[0]+" "+fields[3]+" "+fields[4], "%x-%x %x:%x %d", &start, &end, &major, &minor, &m.inode)
-		m.addresses, m.device = fmt.Sprintf("%x-%x", start, end), unix.Mkdev(major, minor)
+	for _, region := range code {
+		m := mapping{fileLink: region.FileLink(), path: region.Path, identity: identity{device: region.Device, inode: region.Inode}}
 		seen := slices.ContainsFunc(mappings, func(other mapping) bool { return other.identity == m.identity && other.path == m.path })
-		if err == nil && strings.HasPrefix(m.path, "/") && !seen {
+		if strings.HasPrefix(m.path, "/") && !seen {
 			mappings = append(mappings, m)
 		}
 	}
@@ -101,7 +80,7 @@ func (p *process) calls(name string) bool {
 
 func linkTarget(link string) string {
 	target, _ := os.Readlink(link)
-	return strings.TrimSuffix(target, deletedSuffix)
+	return strings.TrimSuffix(target, procfs.DeletedSuffix)
 }
 
 // openInRoot resolves path as the process would, absolute symbolic links too.
@@ -121,7 +100,7 @@ func (p *process) openInRoot(path string) (*os.File, error) {
 // open returns the very file that is mapped. map_files always leads there, but
 // takes privilege; each other way must prove by its inode that it does.
 func (p *process) open(m mapping) (*os.File, error) {
-	if descriptor, err := os.OpenFile(p.folder+"/map_files/"+m.addresses, openFlags, 0); err == nil {
+	if descriptor, err := os.OpenFile(p.folder+m.fileLink, openFlags, 0); err == nil {
 		return descriptor, nil
 	}
 	var paths []string

@@ -1,0 +1,74 @@
+// Package procfs reads what /proc says of a process's threads and code.
+package procfs
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// DeletedSuffix is what the kernel adds to the path of a file that has none any more.
+const DeletedSuffix = " (deleted)"
+
+// Mapping is a stretch of executable memory.
+type Mapping struct {
+	Start, End uint64
+	// Offset is the position of Start in the file.
+	Offset        uint64
+	Device, Inode uint64
+	// Path is the file's name when it was mapped, a name such as [vdso], or empty.
+	Path string
+}
+
+// FileLink is the name, within a process's folder, that leads to the mapped file.
+func (m Mapping) FileLink() string { return fmt.Sprintf("/map_files/%x-%x", m.Start, m.End) }
+
+// Threads returns the ids of a process's threads; none if it is gone.
+func Threads(pid int) []int {
+	entries, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task")
+	var threads []int
+	for _, entry := range entries {
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			threads = append(threads, id)
+		}
+	}
+	return threads
+}
+
+// Code returns a process's executable mappings in address order, and the folder
+// of a live thread: once the main one exits, the process's own is empty.
+func Code(pid int) (mappings []Mapping, folder string, err error) {
+	folder = "/proc/" + strconv.Itoa(pid)
+	text, err := os.ReadFile(folder + "/maps")
+	if len(text) == 0 {
+		for _, thread := range Threads(pid) {
+			folder = "/proc/" + strconv.Itoa(thread)
+			if text, err = os.ReadFile(folder + "/maps"); len(text) > 0 {
+				break
+			}
+		}
+	}
+	return parseMaps(string(text)), folder, err
+}
+
+func parseMaps(text string) []Mapping {
+	var mappings []Mapping
+	for line := range strings.Lines(text) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
+		if len(fields) < 6 || !strings.Contains(fields[1], "x") {
+			continue
+		}
+		var major, minor uint32
+		m := Mapping{Path: strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix)}
+		m.Path = strings.ReplaceAll(m.Path, `\012`, "\n")
+		var permissions string
+		_, err := fmt.Sscanf(line, "%x-%x %s %x %x:%x %d", &m.Start, &m.End, &permissions, &m.Offset, &major, &minor, &m.Inode)
+		if m.Device = unix.Mkdev(major, minor); err == nil {
+			mappings = append(mappings, m)
+		}
+	}
+	return mappings
+}
