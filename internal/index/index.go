@@ -80,8 +80,22 @@ type root struct {
 func SystemFolders() (deep, flat []string) {
 	deep, _ = filepath.Glob("/usr/lib*")
 	deep = append(deep, "/lib", "/lib64", "/opt")
-	flat = slices.Concat(filepath.SplitList(os.Getenv("PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")))
+	flat = slices.Concat(filepath.SplitList(os.Getenv("PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), loaderFolders())
 	return deep, slices.DeleteFunc(flat, func(folder string) bool { return !filepath.IsAbs(folder) })
+}
+
+// loaderFolders are the lines of the loader's configuration; some are no paths.
+func loaderFolders() []string {
+	folders := []string{"/usr/local/lib"}
+	files, _ := filepath.Glob("/etc/ld.so.conf.d/*.conf")
+	for _, file := range append(files, "/etc/ld.so.conf") {
+		text, _ := os.ReadFile(file)
+		for line := range strings.Lines(string(text)) {
+			folder, _, _ := strings.Cut(line, "#")
+			folders = append(folders, strings.TrimSpace(folder))
+		}
+	}
+	return folders
 }
 
 func systemRoots() []root { return rootsOf(SystemFolders()) }
