@@ -1,0 +1,158 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"slices"
+
+	"utrace/internal/dwarfdata"
+)
+
+// Copies returns the out-of-line and inlined copies of the functions whose
+// Symbol is accepted. With query.Inlined it returns only the inlined ones.
+func (d *Data) Copies(query dwarfdata.Query, accept func(symbol string) bool) []*Scope {
+	accepted := map[dwarfdata.Entry]bool{}
+	isWanted := func(e dwarfdata.Entry) bool {
+		if e.Tag() == dwarf.TagInlinedSubroutine {
+			e = e.Origin()
+		}
+		wanted, known := accepted[e]
+		if !known {
+			wanted = query.Admits(e) && accept(SymbolOf(e))
+			accepted[e] = wanted
+		}
+		return wanted
+	}
+	var copies []*Scope
+	for raw := range d.DWARF.Search(query) {
+		found := map[dwarfdata.Entry]bool{}
+		var holders []dwarfdata.Entry
+		enclosing := []dwarfdata.Entry{{}} // by depth
+		raw.Root().Walk(func(e dwarfdata.Entry, depth int) bool {
+			holder := enclosing[depth-1]
+			isOutOfLine := e.Tag() == dwarf.TagSubprogram && e.HasCode()
+			if isOutOfLine {
+				holder = e
+			}
+			if (isOutOfLine && !query.Inlined || e.Tag() == dwarf.TagInlinedSubroutine) && isWanted(e) {
+				found[e], holders = true, append(holders, holder)
+			}
+			enclosing = append(enclosing[:depth], holder)
+			return mayHoldCode(e.Tag())
+		})
+		if len(holders) > 0 {
+			copies = append(copies, d.unit(raw).scopesOf(slices.Compact(holders), found)...)
+		}
+	}
+	return copies
+}
+
+func mayHoldCode(tag dwarf.Tag) bool {
+	return tag != dwarf.TagEnumerationType && tag != dwarf.TagSubroutineType && tag != dwarf.TagArrayType && tag != dwarf.TagCallSite
+}
+
+func (u *unit) scopesOf(holders []dwarfdata.Entry, wanted map[dwarfdata.Entry]bool) []*Scope {
+	var scopes []*Scope
+	for _, holder := range holders {
+		ranges := u.rangesOf(holder)
+		if len(ranges) == 0 {
+			continue
+		}
+		// Every unit describes its copy of an inline function, and the linker
+		// points them all at the one that it kept.
+		function := u.data.FunctionAt(ranges[0].Start)
+		if function == nil || function.Entry != holder {
+			continue
+		}
+		for _, scope := range append([]*Scope{function}, function.body.inlined...) {
+			if wanted[scope.Entry] && u.data.isCode(scope.Start().Address) {
+				scopes = append(scopes, scope)
+			}
+			delete(wanted, scope.Entry)
+		}
+	}
+	return scopes
+}
+
+// InlinedEntries returns the points at which calls of inlined copies begin.
+func InlinedEntries(copies []*Scope) []Point {
+	var points []Point
+	var bodies []*body
+	marked := map[*body][]*Scope{}
+	for _, scope := range copies {
+		switch {
+		case !scope.IsInlined() || scope.isRejoinedPart():
+		case scope.Entry.Attr(attrGNUEntryView).Exists():
+			if marked[scope.body] == nil {
+				bodies = append(bodies, scope.body)
+			}
+			marked[scope.body] = append(marked[scope.body], scope)
+		default:
+			points = append(points, scope.firstInstructions()...)
+		}
+	}
+	for _, b := range bodies {
+		points = append(points, b.markedEntries(marked[b])...)
+	}
+	return points
+}
+
+// firstInstructions finds where control first reaches the copy's code.
+func (s *Scope) firstInstructions() []Point {
+	point := s.entryPoint()
+	point.View = dwarfdata.LastView
+	if len(s.Ranges) < 2 || s.Entry.Attr(dwarf.AttrEntrypc).Exists() {
+		return []Point{point}
+	}
+	var starts []uint64
+	for _, r := range s.Ranges {
+		starts = append(starts, r.Start)
+	}
+	var points []Point
+	for _, point.Address = range s.body.controlFlow().firstOf(starts) {
+		points = append(points, point)
+	}
+	return points
+}
+
+// markedEntries returns the entries that gcc marked. A copy names just one, but
+// if its code was duplicated, as in an unrolled loop, the line table has them all.
+func (b *body) markedEntries(copies []*Scope) []Point {
+	type place struct{ file, line, column uint32 }
+	var points []Point
+	named := map[dwarfdata.Position]bool{b.root.Start(): true}
+	for _, scope := range b.inlined {
+		named[scope.Start()] = true
+	}
+	wanted := map[dwarfdata.Position]*Scope{}
+	for _, scope := range copies {
+		points, wanted[scope.Start()] = append(points, scope.entryPoint()), scope
+	}
+	markers := map[place]bool{}
+	for row := range b.rows() {
+		if scope := wanted[row.Position()]; scope != nil && uint64(row.Line) == scope.Entry.Inherited(dwarf.AttrDeclLine).Number &&
+			uint64(row.Column) == scope.Entry.Inherited(dwarf.AttrDeclColumn).Number && !scope.isMacroMade(row) {
+			markers[place{row.File, row.Line, row.Column}] = true
+		}
+	}
+	for row := range b.rows() {
+		if row.IsStatement && !named[row.Position()] && markers[place{row.File, row.Line, row.Column}] {
+			if point := b.pointOf(row); slices.Contains(copies, point.Function) {
+				point.IsEntry = true
+				points = append(points, point)
+			}
+		}
+	}
+	return points
+}
+
+// isMacroMade reports whether the statement after the entry marker has the very
+// same source position, as in a function that a macro defines.
+func (s *Scope) isMacroMade(marker dwarfdata.Row) bool {
+	u := s.body.unit
+	for _, row := range u.rows()[u.firstRowFrom(marker.Address):] {
+		if row.IsStatement && marker.Position().Before(row.Position()) {
+			return row.File == marker.File && row.Line == marker.Line && row.Column == marker.Column
+		}
+	}
+	return false
+}

@@ -1,0 +1,213 @@
+package debuginfo
+
+import (
+	"cmp"
+	"slices"
+
+	"utrace/internal/dwarfdata"
+	"utrace/internal/isa"
+	"utrace/internal/symname"
+)
+
+// Passes are points that together are passed once each time that a line runs.
+type Passes struct {
+	Points []Point
+	// Doubtful is set if optimisation left no such points, so these are the nearest.
+	Doubtful bool
+}
+
+// candidate is a row of the line, placed in its copy of the function.
+type candidate struct {
+	Point
+	row dwarfdata.Row
+}
+
+// Passes chooses among a line's rows. A line has one for each of its statements,
+// again after each interruption by another line, and in each copy of its code.
+func (s *Source) Passes(line int) Passes {
+	var copies []*Scope
+	rows := map[*Scope][]candidate{}
+	for _, statement := range s.lines[line] {
+		u := statement.unit
+		function := u.data.FunctionAt(statement.row.Address)
+		if function == nil || function.body.unit != u {
+			continue // assembly, or a copy that the linker dropped
+		}
+		point := function.body.pointOf(statement.row)
+		if s.within != nil && !s.within[point.Function] || point.IsEntry && point.Function.isSecondHalf() {
+			continue
+		}
+		if rows[point.Function] == nil {
+			copies = append(copies, point.Function)
+		}
+		rows[point.Function] = append(rows[point.Function], candidate{point, statement.row})
+	}
+	var passes Passes
+	for _, scope := range copies {
+		if scope.body.unit.hasMarkers() {
+			passes.addMarked(scope, rows[scope])
+		} else {
+			passes.addFirst(scope.body, rows[scope])
+		}
+	}
+	slices.SortFunc(passes.Points, func(a, b Point) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.View, b.View))
+	})
+	return passes
+}
+
+// isSecondHalf reports whether s is what gcc split off a function, whose opening
+// line has then run already.
+func (s *Scope) isSecondHalf() bool {
+	if s.IsInlined() {
+		return s.isRejoinedPart()
+	}
+	if !s.Entry.Origin().Exists() {
+		return false
+	}
+	address := s.Start().Address
+	for _, symbol := range s.body.unit.data.Symbols() {
+		if symbol.Address == address {
+			if _, piece := symname.Split(symbol.Name); piece == symname.Tail {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addFirst takes the rows that control reaches before any other of the line.
+func (p *Passes) addFirst(b *body, rows []candidate) {
+	rows = slices.CompactFunc(rows, func(a, b candidate) bool { return a.Address == b.Address })
+	if len(rows) == 1 {
+		p.Points = append(p.Points, rows[0].Point)
+		return
+	}
+	f := b.controlFlow()
+	var addresses []uint64
+	for _, row := range rows {
+		addresses = append(addresses, row.Address)
+	}
+	first := f.firstOf(addresses)
+	isFirst := func(n node) bool { return slices.Contains(first, n.address) }
+	goesBack := func(n node) bool { return (n.flow == isa.Branch || n.flow == isa.Jump) && n.target <= n.address }
+	for _, row := range rows {
+		repeats := row.row.Column != 0 && slices.ContainsFunc(rows, func(other candidate) bool {
+			return other.row.Column == row.row.Column && slices.Contains(first, other.Address) && b.isInterrupted(other, row)
+		})
+		switch {
+		case slices.Contains(first, row.Address):
+			p.Points = append(p.Points, row.Point)
+			p.Doubtful = p.Doubtful || slices.ContainsFunc(first, func(other uint64) bool {
+				return other != row.Address && f.leads(other, row.Address, goesBack)
+			})
+		case repeats && b.isOptimized():
+			// The same expression again: a peeled or unrolled loop, or merely
+			// reordered code. In a loop of its own it must be another pass.
+			p.Doubtful = true
+			if f.leads(row.Address, row.Address, isFirst) {
+				p.Points, first = append(p.Points, row.Point), append(first, row.Address)
+			}
+		}
+	}
+}
+
+// isInterrupted reports whether another line's statement lies between two rows.
+func (b *body) isInterrupted(one, other candidate) bool {
+	u := b.unit
+	between := u.rows()[u.firstRowFrom(min(one.Address, other.Address)):]
+	for _, row := range between {
+		if row.Address >= max(one.Address, other.Address) {
+			break
+		}
+		if row.IsStatement && row.Line != one.row.Line {
+			return true
+		}
+	}
+	return false
+}
+
+// addMarked takes the markers of the line's first statement. gcc copies a marker
+// with its code, but a macro's statements all have one position, so a marker
+// counts only where control comes to it from another line.
+func (p *Passes) addMarked(scope *Scope, rows []candidate) {
+	column := slices.MinFunc(rows, func(a, b candidate) int { return cmp.Compare(a.row.Column, b.row.Column) }).row.Column
+	first := slices.DeleteFunc(slices.Clone(rows), func(c candidate) bool { return c.row.Column != column })
+	if len(first) > 1 {
+		fresh := scope.freshMarkers(rows)
+		if kept := slices.DeleteFunc(slices.Clone(first), func(c candidate) bool { return !fresh[c.Position] }); len(kept) > 0 {
+			first = kept
+		}
+	}
+	for _, marker := range first {
+		p.Points = append(p.Points, marker.Point)
+		p.Doubtful = p.Doubtful || scope.body.precedesLoop(marker.row)
+	}
+}
+
+// freshMarkers finds the markers of a line that can follow another line's.
+func (s *Scope) freshMarkers(line []candidate) map[dwarfdata.Position]bool {
+	b, f := s.body, s.body.controlFlow()
+	own := map[dwarfdata.Position]bool{}
+	for _, marker := range line {
+		own[marker.Position] = true
+	}
+	fresh := map[dwarfdata.Position]bool{}
+	// At these instructions, the last marker passed is not one of the line.
+	starts := append([]int{f.entry}, f.unreferenced...)
+	firstAt := map[uint64]dwarfdata.Position{}
+	var previous dwarfdata.Row
+	var markers []dwarfdata.Row
+	for row := range b.rows() {
+		if row.IsStatement && (own[row.Position()] || !s.encloses(b.pointOf(row).Function)) {
+			markers = append(markers, row)
+		}
+	}
+	for i, row := range markers {
+		if i == 0 || previous.Address != row.Address {
+			firstAt[row.Address] = row.Position()
+		} else if !own[previous.Position()] {
+			fresh[row.Position()] = true
+		}
+		isLast := i+1 == len(markers) || markers[i+1].Address != row.Address
+		if n := f.index(row.Address); isLast && !own[row.Position()] && n >= 0 {
+			starts = f.appendSuccessors(starts, n)
+		}
+		previous = row
+	}
+	f.explore(starts, func(i int) bool {
+		position, marked := firstAt[f.nodes[i].address]
+		fresh[position] = true
+		return !marked
+	})
+	return fresh
+}
+
+// encloses reports whether inner is inlined, at any depth, in s.
+func (s *Scope) encloses(inner *Scope) bool {
+	for inner = inner.Parent; inner != nil; inner = inner.Parent {
+		if inner == s {
+			return true
+		}
+	}
+	return false
+}
+
+// precedesLoop reports whether a marker seems to stand before a loop that starts
+// at the same address, where a probe would fire on every turn.
+func (b *body) precedesLoop(marker dwarfdata.Row) bool {
+	u := b.unit
+	var laterLines []uint32
+	for _, row := range u.rows()[u.firstRowFrom(marker.Address):u.firstRowFrom(marker.Address+1)] {
+		if row.IsStatement && row.View > marker.View && row.File == marker.File && row.Line > marker.Line {
+			laterLines = append(laterLines, row.Line)
+		}
+	}
+	return len(laterLines) > 0 && slices.ContainsFunc(b.controlFlow().nodes, func(n node) bool {
+		if n.target != marker.Address || n.address < n.target || n.flow != isa.Branch && n.flow != isa.Jump {
+			return false
+		}
+		branch, _ := u.rowAt(n.address)
+		return branch.File == marker.File && branch.Line > marker.Line
+	})
+}

@@ -1,0 +1,137 @@
+package debuginfo
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"iter"
+	"slices"
+	"sort"
+
+	"utrace/internal/dwarfdata"
+)
+
+// liveRows leaves out the sequences of functions that the linker dropped.
+func (u *unit) liveRows() iter.Seq[dwarfdata.Row] {
+	return func(yield func(dwarfdata.Row) bool) {
+		table := u.table()
+		if table == nil {
+			return
+		}
+		starting, live := true, false
+		for row := range table.Rows() {
+			if starting {
+				live = u.data.isCode(row.Address)
+			}
+			if starting = row.EndsSequence; live && !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// readRows sorts by address, and keeps the order of rows at one address.
+func (u *unit) readRows() []dwarfdata.Row {
+	rows := slices.Collect(u.liveRows())
+	var sequences [][]dwarfdata.Row
+	start := 0
+	for i, row := range rows {
+		if !row.EndsSequence {
+			continue
+		}
+		// Rows at the very end describe no code of this sequence.
+		end := i
+		for end > start && rows[end-1].Address == row.Address {
+			end--
+		}
+		if rows[end] = row; end > start {
+			sequences = append(sequences, rows[start:end+1])
+		}
+		start = i + 1
+	}
+	slices.SortStableFunc(sequences, func(a, b []dwarfdata.Row) int { return cmp.Compare(a[0].Address, b[0].Address) })
+	return slices.Concat(sequences...)
+}
+
+func (u *unit) firstRowFrom(address uint64) int {
+	rows := u.rows()
+	return sort.Search(len(rows), func(i int) bool { return rows[i].Address >= address })
+}
+
+// rowAt returns the row that describes the instruction at address.
+func (u *unit) rowAt(address uint64) (dwarfdata.Row, bool) {
+	i := u.firstRowFrom(address+1) - 1
+	if i < 0 || u.rows()[i].EndsSequence {
+		return dwarfdata.Row{}, false
+	}
+	return u.rows()[i], true
+}
+
+// rows yields the rows that start in the function's code.
+func (b *body) rows() iter.Seq[dwarfdata.Row] {
+	return func(yield func(dwarfdata.Row) bool) {
+		for _, r := range b.root.Ranges {
+			for _, row := range b.unit.rows()[b.unit.firstRowFrom(r.Start):] {
+				if row.Address >= r.End {
+					break
+				}
+				if !row.EndsSequence && !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Frame is one function that is active at an address.
+type Frame struct {
+	// Function is a symbol, so it may be mangled. It is "" in assembly code.
+	Function, File string
+	Line           int
+}
+
+// Frames lists the inlined calls at address from the innermost outwards, and
+// last the out-of-line function. It is nil if the debug info does not cover address.
+func (d *Data) Frames(address uint64) []Frame {
+	u := d.unitAt(address)
+	if u == nil {
+		return nil
+	}
+	var frame Frame
+	if row, ok := u.rowAt(address); ok {
+		frame.File, frame.Line = u.path(row.File), int(row.Line)
+	}
+	function := u.functionAt(address)
+	if function == nil && frame.File == "" {
+		return nil
+	}
+	if function == nil {
+		return []Frame{frame}
+	}
+	var frames []Frame
+	for scope := function.innermost(address).Function(); ; scope = scope.Parent.Function() {
+		frame.Function = scope.Symbol()
+		frames = append(frames, frame)
+		if scope.Parent == nil {
+			return frames
+		}
+		frame = Frame{File: d.pathOf(scope.Entry.Attr(dwarf.AttrCallFile)), Line: int(scope.Entry.Attr(dwarf.AttrCallLine).Number)}
+	}
+}
+
+// PrologueEnd is the first address at which an out-of-line function has set up
+// its frame and stored its parameters. It may be the function's start.
+func (s *Scope) PrologueEnd() uint64 {
+	start := s.Start().Address
+	var second uint64
+	seen := 0
+	for row := range s.body.rows() {
+		if row.PrologueEnd {
+			return row.Address
+		}
+		// gcc sets no flag, but gives the prologue one row.
+		if seen++; seen == 2 {
+			second = row.Address
+		}
+	}
+	return max(start, second)
+}

@@ -1,0 +1,136 @@
+package debuginfo
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"utrace/internal/dwarfdata"
+)
+
+// Source is the statements of one source file that have code, or some of them.
+type Source struct {
+	Path  string
+	lines map[int][]statement
+	// within, if set, keeps only the statements of these copies of functions.
+	within map[*Scope]bool
+}
+
+type statement struct {
+	unit *unit
+	row  dwarfdata.Row
+}
+
+// Lines returns the numbers of the lines with code, in order.
+func (s *Source) Lines() []int {
+	lines := make([]int, 0, len(s.lines))
+	for line := range s.lines {
+		lines = append(lines, line)
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (s *Source) add(u *unit, row dwarfdata.Row) {
+	if row.IsStatement && !row.EndsSequence && row.Line != 0 {
+		s.lines[int(row.Line)] = append(s.lines[int(row.Line)], statement{u, row})
+	}
+}
+
+// HasSuffix reports whether name is file, or its last elements.
+func HasSuffix(file, name string) bool {
+	name = path.Clean(name)
+	for strings.HasPrefix(name, "../") {
+		name = name[len("../"):]
+	}
+	return file == name || strings.HasSuffix(file, "/"+name)
+}
+
+// Sources returns the files whose path ends in name, sorted by path.
+func (d *Data) Sources(name string) []*Source {
+	var sources []*Source
+	byPath := map[string]*Source{}
+	base := path.Base(name)
+	for raw, table := range d.lineTables {
+		var byNumber map[uint32]*Source
+		for file := range table.FileCount() {
+			if table.BaseName(file) != base || !HasSuffix(table.Path(file), name) {
+				continue
+			}
+			full := table.Path(file)
+			if byPath[full] == nil {
+				byPath[full] = &Source{Path: full, lines: map[int][]statement{}}
+				sources = append(sources, byPath[full])
+			}
+			if byNumber == nil {
+				byNumber = map[uint32]*Source{}
+			}
+			byNumber[uint32(file)] = byPath[full]
+		}
+		if byNumber != nil {
+			d.unit(raw).addStatements(byNumber)
+		}
+	}
+	slices.SortFunc(sources, func(a, b *Source) int { return strings.Compare(a.Path, b.Path) })
+	return sources
+}
+
+func (u *unit) addStatements(byNumber map[uint32]*Source) {
+	var source *Source
+	file := ^uint32(0)
+	for row := range u.liveRows() {
+		if row.File != file {
+			file, source = row.File, byNumber[row.File]
+		}
+		if source != nil {
+			source.add(u, row)
+		}
+	}
+}
+
+func (d *Data) lineTables(yield func(*dwarfdata.Unit, *dwarfdata.LineTable) bool) {
+	d.DWARF.Inflate(dwarfdata.Info, dwarfdata.Abbrev, dwarfdata.Line, dwarfdata.LineStr, dwarfdata.Str)
+	for _, raw := range d.DWARF.Units() {
+		if !raw.MayHaveCode() {
+			continue
+		}
+		if table := raw.LineTable(); table != nil && !yield(raw, table) {
+			return
+		}
+	}
+}
+
+// FileNames yields the last element of every source file's path, with repeats.
+func (d *Data) FileNames(yield func(string) bool) {
+	for _, table := range d.lineTables {
+		for file := range table.FileCount() {
+			if !yield(table.BaseName(file)) {
+				return
+			}
+		}
+	}
+}
+
+// SourceOf returns the statements of copies, which are all of one function.
+func SourceOf(copies []*Scope) *Source {
+	source := &Source{lines: map[int][]statement{}, within: map[*Scope]bool{}}
+	var declared int
+	source.Path, declared = copies[0].Declared()
+	for _, scope := range copies {
+		source.within[scope] = true
+	}
+	seen := map[*body]bool{}
+	for _, scope := range copies {
+		b := scope.body
+		if seen[b] {
+			continue
+		}
+		seen[b] = true
+		for row := range b.rows() {
+			if row.IsStatement && int(row.Line) >= declared && b.unit.path(row.File) == source.Path && source.within[b.pointOf(row).Function] {
+				source.add(b.unit, row)
+			}
+		}
+	}
+	return source
+}
