@@ -32,11 +32,18 @@ func helpCommand() command {
 		summary:  "Explain a command, with examples",
 		usage:    "[COMMAND]",
 		examples: "utrace help stat",
-		flags:    func(*pflag.FlagSet) runner { return runHelp },
+		flags: func(flags *pflag.FlagSet) runner {
+			man := flags.Bool("man", false, "print the manual page, in roff")
+			return func(args, _ []string) (int, error) { return runHelp(args, *man) }
+		},
 	}
 }
 
-func runHelp(args, _ []string) (int, error) {
+func runHelp(args []string, man bool) (int, error) {
+	if man {
+		_, err := fmt.Print(manPage())
+		return 0, err
+	}
 	if len(args) == 0 {
 		printOverview(os.Stdout)
 		return 0, nil
@@ -57,8 +64,7 @@ func printOverview(w io.Writer) {
 }
 
 func printCommandHelp(w io.Writer, cmd command) {
-	usage := strings.TrimPrefix(cmd.usage, "utrace "+cmd.name+" ")
-	fmt.Fprintf(w, "%s.\n\nUsage: utrace %s %s\n", strings.TrimSuffix(cmd.summary, "."), cmd.name, usage)
+	fmt.Fprintf(w, "%s.\n\nUsage: %s\n", strings.TrimSuffix(cmd.summary, "."), cmd.synopsis())
 	if flags, _ := cmd.flagSet(); flags.HasFlags() {
 		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(100))
 	}
@@ -68,6 +74,11 @@ func printCommandHelp(w io.Writer, cmd command) {
 	if cmd.examples != "" {
 		fmt.Fprintf(w, "\nExamples:\n%s\n", indent(cmd.examples))
 	}
+}
+
+func (c command) synopsis() string {
+	prefix := "utrace " + c.name + " "
+	return strings.TrimSpace(prefix + strings.TrimPrefix(c.usage, prefix))
 }
 
 func indent(text string) string {
