@@ -87,8 +87,8 @@ func (l *Locator) Open(target string) ([]*object.File, error) {
 	return files, nil
 }
 
-// InUse returns the files that the command or the processes are known to run.
-func (l *Locator) InUse() []*object.File {
+// Mapped returns the code files of the traced processes that can be opened.
+func (l *Locator) Mapped() []*object.File {
 	var files []*object.File
 	for _, p := range l.processes {
 		for _, m := range p.mappings {
@@ -97,6 +97,12 @@ func (l *Locator) InUse() []*object.File {
 			}
 		}
 	}
+	return files
+}
+
+// InUse returns the files that the command or the processes are known to run.
+func (l *Locator) InUse() []*object.File {
+	files := l.Mapped()
 	if program := l.program(); program != nil {
 		files = appendNew(appendNew(files, program), l.Libraries(program)...)
 	}

@@ -13,7 +13,14 @@ import (
 type Plan struct {
 	Files  []*File
 	Events []*Event
+	// Notes concern the whole run.
+	Notes []string
+
+	close func()
 }
+
+// Close closes the files. The plan's names point into them, so it is the last use.
+func (p *Plan) Close() { p.close() }
 
 // File is a probed inode; a plan holds each once.
 type File struct {
@@ -86,12 +93,13 @@ type Site struct {
 	Goroutine bool
 
 	// Label names the point as a user would: "get+4".
-	Label      string
-	Function   string
-	SourceFile string
-	Line       int
-
+	Label    string
+	Function string
+	// SourceFile, Line and Instruction are set with Options.Describe.
+	SourceFile  string
+	Line        int
 	Instruction string
+
 	// Moved is the distance in bytes from the named point to Address.
 	Moved int64
 	Cost  isa.Cost

@@ -92,16 +92,16 @@ func (c *Compiler) value(d displacement) (fetch.Expr, error) {
 	case d.modifier == "dtpoff" && threadLocal:
 		return fetch.Constant(int64(target)), nil
 	case d.modifier == "tpoff" && threadLocal:
-		return fetch.Constant(c.threadBlock() + int64(target)), nil
+		return fetch.Constant(c.ThreadBlock() + int64(target)), nil
 	case (d.modifier == "tprel_lo12" || d.modifier == "tprel_lo12_nc") && threadLocal:
-		return fetch.Constant((c.threadBlock() + int64(target)) & 0xfff), nil
+		return fetch.Constant((c.ThreadBlock() + int64(target)) & 0xfff), nil
 	}
 	return nil, fmt.Errorf("the relocation %q of %s is not supported", d.modifier, d.symbol)
 }
 
-// threadBlock is the distance from the thread pointer to an executable's own
+// ThreadBlock is the distance from the thread pointer to an executable's own
 // thread-locals.
-func (c *Compiler) threadBlock() int64 {
+func (c *Compiler) ThreadBlock() int64 {
 	for _, p := range c.segments {
 		if p.Type != elf.PT_TLS {
 			continue

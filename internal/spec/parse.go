@@ -94,7 +94,9 @@ func (s *scanner) eventName() string {
 func (s *scanner) targetAndPoint(probe *Probe) (err error) {
 	start := s.position
 	if s.take("%") {
-		s.take(markerGroup)
+		if s.take(markerGroup) {
+			probe.Group = markerGroup
+		}
 		probe.Point, err = s.marker()
 		return err
 	}
@@ -109,7 +111,7 @@ func (s *scanner) targetAndPoint(probe *Probe) (err error) {
 	if typed := s.text[start:]; !strings.Contains(target.Text, "/") {
 		if strings.HasPrefix(typed, markerGroup) && !s.sees("%") {
 			s.position = start + len(markerGroup)
-			probe.Target = ""
+			probe.Target, probe.Group = "", markerGroup
 			probe.Point, err = s.marker()
 			return err
 		}

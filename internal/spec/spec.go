@@ -20,7 +20,7 @@ type Probe struct {
 	Name string
 	// Target is "" for a marker that is to be sought in any file.
 	Target string
-	// Group is the "probe_" that perf puts before a target, if it was typed.
+	// Group is perf's "probe_" before a target or "sdt_" before a provider, if typed.
 	Group string
 	Point Point
 	// End, if set, makes the probe a span that starts at Point.

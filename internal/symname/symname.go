@@ -3,6 +3,7 @@
 package symname
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -125,4 +126,16 @@ func replaceTypeArguments(name, replacement string) string {
 
 func isWordCharacter(c byte) bool {
 	return c == '_' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' || c >= 0x80
+}
+
+// CompareAliases puts first the name that people know: malloc before __libc_malloc.
+func CompareAliases(a string, aIsLocal bool, b string, bIsLocal bool) int {
+	obscurity := func(name string, local bool) int {
+		underscores := len(name) - len(strings.TrimLeft(name, "_"))
+		if local {
+			return underscores + 100
+		}
+		return underscores
+	}
+	return cmp.Or(cmp.Compare(obscurity(a, aIsLocal), obscurity(b, bIsLocal)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"utrace/internal/locate"
+	"utrace/internal/place"
+	"utrace/internal/plan"
+	"utrace/internal/spec"
+)
+
+// planFlags are the flags that decide which sites a probe gets.
+type planFlags struct {
+	plan.Options
+	noMove bool
+}
+
+func addPlanFlags(flags *pflag.FlagSet) *planFlags {
+	p := &planFlags{}
+	flags.BoolVar(&p.Latency, "latency", false, "time each call, from its entry to its return")
+	flags.Var((*returnsFlag)(&p.Returns), "returns", "see returns through `KIND` of probe: auto, instructions or kernel")
+	flags.BoolVar(&p.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
+	flags.BoolVar(&p.noMove, "no-move", false, "probe the very address, also where a later one is cheaper")
+	flags.BoolVar(&p.NoDemangle, "no-demangle", false, "print C++ and Rust names as the linker has them")
+	flags.StringArrayVar(&p.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	flags.StringArrayVar(&p.SourceDirs, "source", nil, "also look for source files in `DIR` (repeatable)")
+	flags.BoolVar(&p.NoCache, "no-cache", false, "neither read nor write the index of markers")
+	return p
+}
+
+// build parses and resolves the probes.
+func (p *planFlags) build(probeTexts []string, scope locate.Scope) (*plan.Plan, error) {
+	var probes []spec.Probe
+	for _, text := range probeTexts {
+		parsed, err := spec.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		probes = append(probes, parsed...)
+	}
+	return p.resolve(probes, scope)
+}
+
+func (p *planFlags) resolve(probes []spec.Probe, scope locate.Scope) (*plan.Plan, error) {
+	options := p.Options
+	options.Scope, options.Placement = scope, place.HostOptions()
+	options.Placement.NoMove = p.noMove
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Progress = os.Stderr
+	}
+	return plan.Build(probes, options)
+}
+
+// returnsFlag is a pflag.Value.
+type returnsFlag plan.ReturnProbes
+
+var returnsNames = [...]string{plan.AutoReturns: "auto", plan.InstructionReturns: "instructions", plan.KernelReturns: "kernel"}
+
+func (r *returnsFlag) String() string { return returnsNames[*r] }
+
+func (r *returnsFlag) Type() string { return "string" }
+
+func (r *returnsFlag) Set(name string) error {
+	i := slices.Index(returnsNames[:], name)
+	if i < 0 {
+		return errors.New("expected auto, instructions or kernel")
+	}
+	*r = returnsFlag(i)
+	return nil
+}

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"utrace/internal/place"
+	"utrace/internal/symname"
+)
+
+const (
+	inlinedHasNoReturn = "an inlined copy has no return to probe; --no-inlines leaves such copies out"
+	neverReturns       = " never returns"
+)
+
+// call is one function with the ways in which its calls begin and end.
+type call struct {
+	spot
+	atEntry, atExit reading
+	// byKernel replaces the exits with a kernel return probe.
+	byKernel bool
+	exits    place.Exits
+}
+
+// addCalls probes both ends of each function. Returns that need no entry are
+// plain hits, which cost half as much.
+func (e eventBuilder) addCalls(spots []spot, mode Mode) error {
+	var calls []call
+	for _, at := range spots {
+		if reason := whyNoReturn(at); reason != "" {
+			e.skip(at, reason)
+			continue
+		}
+		c, err := e.newCall(at, mode)
+		if err != nil {
+			return err
+		}
+		calls = append(calls, c)
+	}
+	if mode == Returns && !slices.ContainsFunc(calls, call.needsEntry) {
+		for _, c := range calls {
+			e.addReturns(c, Hit)
+		}
+		return nil
+	}
+	e.Mode = mode
+	for pair, c := range calls {
+		e.addPair(c, pair)
+	}
+	return nil
+}
+
+func whyNoReturn(at spot) string {
+	switch {
+	case at.skip != "":
+		return at.skip
+	case at.inlined != "":
+		return inlinedHasNoReturn
+	case at.function == nil:
+		return "not the entry of a function, so it has no return"
+	case at.function.piece == symname.Cold:
+		return "a cold part is jumped to, not called"
+	}
+	return ""
+}
+
+func (e eventBuilder) newCall(at spot, mode Mode) (call, error) {
+	c := call{spot: at}
+	c.atEntry, c.atExit = e.reader.read(at, entryValues), e.reader.read(at, results)
+	onlyResults := true
+	if mode == Returns {
+		onlyResults = !e.reader.moveToExit(&c.atEntry, &c.atExit)
+	}
+	code, function := at.binary.code, at.binary.extent(at.function)
+	switch e.options.Returns {
+	case KernelReturns:
+		err := code.KernelReturnValid(function)
+		if err != nil && function.Go {
+			return c, fmt.Errorf("--returns=kernel is refused: %w", err)
+		}
+		if c.byKernel = err == nil; err != nil {
+			e.note(fmt.Sprintf("--returns=kernel does not apply: %v", err))
+		}
+	case AutoReturns:
+		c.byKernel = onlyResults && code.KernelReturnSafe(function)
+	}
+	if !c.byKernel {
+		c.exits = code.Exits(function, at.needs(c.atExit, true))
+	}
+	return c, nil
+}
+
+// needsEntry reports whether an exit alone proves too little: the code that a
+// function jumps to, and assembly that an IFUNC chooses, also end other calls.
+func (c call) needsEntry() bool {
+	return c.byKernel || c.chosen || !c.atEntry.isEmpty() ||
+		slices.ContainsFunc(c.exits.Sites, func(exit place.Exit) bool { return exit.Kind != place.Return })
+}
+
+func (e eventBuilder) addPair(c call, pair int) {
+	c.kind = place.Entry
+	enter := e.addSite(c.spot, Enter, c.atEntry, place.Request{Timed: true, KeepStack: c.byKernel})
+	if enter == nil {
+		return
+	}
+	enter.Pair = pair
+	if c.byKernel {
+		exit := *enter
+		exit.Role, exit.Values, exit.Comparisons = KernelReturn, c.atExit.values, c.atExit.comparisons
+		e.Sites = append(e.Sites, exit)
+		return
+	}
+	roles := map[place.ExitKind]Role{place.Return: Return, place.TailReturn: TailReturn, place.Landing: Landing}
+	for _, exit := range c.exits.Sites {
+		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], c.atExit)
+		site.Pair, site.Jumps, site.EntryStack = pair, exit.Jumps, exit.EntryStack
+	}
+	e.noteUnseen(c)
+}
+
+// addReturns probes a function's own return instructions, without its entry.
+func (e eventBuilder) addReturns(c call, role Role) {
+	leaves := false
+	for _, exit := range c.exits.Sites {
+		if exit.Kind == place.Return {
+			e.appendSite(c.spot, exit.Site, role, c.atExit)
+		}
+		leaves = leaves || exit.Kind != place.Return
+	}
+	switch {
+	case leaves:
+		e.skip(c.spot, "also ends in a tail call, where a span cannot start or end")
+	case len(c.exits.Unseen) > 0:
+		for _, reason := range c.exits.Unseen {
+			e.skip(c.spot, reason)
+		}
+	case len(c.exits.Sites) == 0:
+		e.skip(c.spot, "the function"+neverReturns)
+	}
+}
+
+func (e eventBuilder) noteUnseen(c call) {
+	e.note(c.exits.Unseen...)
+	if len(c.exits.Sites) == 0 && len(c.exits.Unseen) == 0 {
+		_, name := c.binary.label(c.address, c.function)
+		e.note(name + neverReturns)
+	}
+}
+
+func (e eventBuilder) addSpan(d *draft) {
+	e.Mode = Spans
+	startValues := entryValues
+	if !d.probe.End.Return {
+		startValues = everything
+	}
+	e.addSpanPoint(d.spots, d.probe.Point.Return, SpanStart, startValues)
+	starts := len(e.Sites)
+	e.addSpanPoint(d.ends, d.probe.End.Return, SpanEnd, everything&^startValues)
+	if starts == 0 {
+		e.Sites = nil
+	}
+	// Both ends must name the thread of control in the same way.
+	if slices.ContainsFunc(e.Sites, func(site Site) bool { return !site.Goroutine }) {
+		for i := range e.Sites {
+			e.Sites[i].Goroutine = false
+		}
+	}
+}
+
+func (e eventBuilder) addSpanPoint(spots []spot, atReturn bool, role Role, wanted selection) {
+	for _, at := range spots {
+		if !atReturn {
+			e.addSite(at, role, e.reader.read(at, wanted), place.Request{Timed: true})
+			continue
+		}
+		if reason := whyNoReturn(at); reason != "" {
+			e.skip(at, reason)
+			continue
+		}
+		c := call{spot: at, atEntry: e.reader.read(at, wanted&entryValues), atExit: e.reader.read(at, wanted&results)}
+		e.reader.moveToExit(&c.atEntry, &c.atExit)
+		c.atExit.join(c.atEntry.lost("not known any more when the function returns"))
+		c.exits = at.binary.code.Exits(at.binary.extent(at.function), at.needs(c.atExit, true))
+		e.addReturns(c, role)
+	}
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"slices"
+
+	"utrace/internal/fetch"
+	"utrace/internal/place"
+)
+
+// eventBuilder turns the spots of one draft into sites.
+type eventBuilder struct {
+	*Event
+	reader  *reader
+	options *Options
+}
+
+func newEvent(d *draft, r *reader, options *Options) (*Event, error) {
+	e := eventBuilder{&Event{Name: d.name, Kind: d.kind, Notes: d.notes, Condition: r.condition}, r, options}
+	isCall := func(at spot) bool { return at.function != nil || at.inlined != "" }
+	var err error
+	switch {
+	case d.probe.End != nil:
+		e.addSpan(d)
+	case options.Latency && slices.ContainsFunc(d.spots, isCall):
+		err = e.addCalls(d.spots, Calls)
+	case d.probe.Point.Return:
+		err = e.addCalls(d.spots, Returns)
+	default:
+		if options.Latency {
+			e.note("counted, not timed: only a function, or a span POINT..POINT, has a duration")
+		}
+		for _, at := range d.spots {
+			e.addSite(at, Hit, r.read(at, everything), place.Request{})
+		}
+	}
+	e.note(r.takeNotes()...)
+	return e.Event, err
+}
+
+func (e eventBuilder) note(notes ...string) { e.Notes = appendNew(e.Notes, notes...) }
+
+func (e eventBuilder) skip(at spot, reason string) {
+	label, _ := at.binary.label(at.address, at.function)
+	e.Skipped = append(e.Skipped, Skip{label, reason})
+}
+
+// addSite places a probe for at. It returns nil, and says why, if there is no place.
+func (e eventBuilder) addSite(at spot, role Role, reading reading, request place.Request) *Site {
+	if at.skip != "" {
+		e.skip(at, at.skip)
+		return nil
+	}
+	request.Kind, request.Address, request.Needs = at.kind, at.address, at.needs(reading, request.Timed)
+	if at.function != nil {
+		request.Function = at.binary.extent(at.function)
+	}
+	placed, err := at.binary.code.Place(request)
+	if err != nil {
+		e.skip(at, err.Error())
+		return nil
+	}
+	site := e.appendSite(at, placed, role, reading)
+	if role == Enter {
+		site.EntryStack = placed.StackDelta
+	}
+	return site
+}
+
+// appendSite records a placed probe. The result is valid until the next one.
+func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading reading) *Site {
+	b := at.binary
+	site := Site{File: b.planned, Address: placed.Address, Role: role, Moved: placed.Moved(), Cost: placed.Cost}
+	site.Offset, _ = b.file.Offset(placed.Address)
+	site.Label, site.Function = b.label(placed.Point, at.function)
+	site.Goroutine = b.runsOnGoroutine(at)
+	if placed.Caveat != "" {
+		e.note(placed.Caveat)
+	}
+	if at.marker != nil {
+		site.Semaphore = at.marker.Semaphore
+	}
+	for _, value := range reading.values {
+		site.Values = append(site.Values, b.code.Rebase(placed, value))
+	}
+	for _, comparison := range reading.comparisons {
+		comparison.Value = b.code.Rebase(placed, comparison.Value)
+		site.Comparisons = append(site.Comparisons, comparison)
+	}
+	if e.options.Describe {
+		site.Instruction = b.code.Text(placed.Address)
+		site.SourceFile, site.Line = b.describe(at, placed.Point)
+	}
+	e.Sites = append(e.Sites, site)
+	return &e.Sites[len(e.Sites)-1]
+}
+
+// needs is what a probe must still find where it is placed.
+func (at spot) needs(reading reading, paired bool) place.Needs {
+	needs := reading.needs()
+	if paired && at.binary.runsOnGoroutine(at) {
+		needs.Add(fetch.Value{Expr: fetch.InRegister(at.binary.abi.Goroutine)})
+	}
+	return needs
+}
+
+// runsOnGoroutine leaves out assembly, which need not keep g in its register.
+func (b *binary) runsOnGoroutine(at spot) bool {
+	f := at.function
+	if f == nil && b.goTable() != nil {
+		f = b.functions().at(at.address)
+	}
+	return f != nil && f.isGo && !f.goAssembly
+}
+
+// describe returns the source line of a spot, or of an exit at address.
+func (b *binary) describe(at spot, address uint64) (file string, line int) {
+	if address != at.address {
+		at = spot{binary: b, address: address, kind: place.Literal}
+	}
+	if file, line = b.sourceLine(at); file == "" && b.goTable() != nil {
+		if frames := b.goTable().Frames(address); len(frames) > 0 {
+			return frames[0].File, frames[0].Line
+		}
+	}
+	return file, line
+}

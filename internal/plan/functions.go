@@ -1,0 +1,165 @@
+package plan
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+	"strings"
+
+	"utrace/internal/gotable"
+	"utrace/internal/object"
+	"utrace/internal/place"
+	"utrace/internal/symname"
+)
+
+// function is code with a name, from a symbol table or from Go's function table.
+type function struct {
+	// name is symbol without the suffixes that piece stands for.
+	symbol, name        string
+	version, sourceFile string
+	// end is start if the size is not known.
+	start, end uint64
+	piece      symname.Piece
+	local      bool
+	// resolver marks an IFUNC: code that only chooses the function.
+	resolver bool
+	// untyped is a bare assembler label, which may as well mark data.
+	untyped          bool
+	isGo, goAssembly bool
+}
+
+// functionTable builds each of its indexes when it is first needed.
+type functionTable struct {
+	all       []function
+	byName    map[string][]*function
+	byAddress []*function
+	cold      map[string][]*function
+}
+
+func newFunctionTable(file *object.File, symbols []object.Symbol, goTable *gotable.Table) *functionTable {
+	t := &functionTable{all: make([]function, 0, len(symbols)), cold: map[string][]*function{}}
+	if goTable != nil {
+		for _, f := range goTable.Functions() {
+			t.all = append(t.all, function{symbol: f.Name, name: f.Name, start: f.Start, end: f.End, isGo: true, goAssembly: f.Asm})
+		}
+	}
+	goFunctions := t.all
+	for i := range symbols {
+		symbol := &symbols[i]
+		if !isCode(file, symbol) {
+			continue
+		}
+		if _, isGo := slices.BinarySearchFunc(goFunctions, symbol.Address, func(f function, address uint64) int {
+			return cmp.Compare(f.start, address)
+		}); isGo {
+			continue
+		}
+		f := function{
+			symbol: symbol.Name, version: symbol.Version, sourceFile: symbol.SourceFile,
+			start: symbol.Address, end: max(symbol.Address, symbol.Address+symbol.Size), local: symbol.Local,
+			resolver: symbol.Type == elf.STT_GNU_IFUNC, untyped: symbol.Type == elf.STT_NOTYPE,
+		}
+		f.name, f.piece = symname.Split(f.symbol)
+		t.all = append(t.all, f)
+	}
+	for i := range t.all {
+		if f := &t.all[i]; f.piece == symname.Cold {
+			owner, _, _ := strings.Cut(f.symbol, ".cold")
+			t.cold[owner] = append(t.cold[owner], f)
+		}
+	}
+	return t
+}
+
+func isCode(file *object.File, symbol *object.Symbol) bool {
+	if symbol.Imported || !file.IsCode(symbol.Address) {
+		return false
+	}
+	switch symbol.Type {
+	case elf.STT_FUNC, elf.STT_GNU_IFUNC:
+		return inCodeSection(file, symbol.Address)
+	case elf.STT_NOTYPE:
+		// arm64 marks stretches of code and data with $x and $d.
+		return symbol.Name[0] != '$' && !strings.HasPrefix(symbol.Name, ".L") && inCodeSection(file, symbol.Address)
+	}
+	return false
+}
+
+// inCodeSection tells code from the headers and constants that may share its segment.
+func inCodeSection(file *object.File, address uint64) bool {
+	for _, section := range file.ELF.Sections {
+		if section.Flags&elf.SHF_EXECINSTR != 0 && address-section.Addr < section.Size {
+			return true
+		}
+	}
+	return len(file.ELF.Sections) == 0 && file.IsCode(address)
+}
+
+// named returns the functions whose symbol is name, with or without suffixes.
+func (t *functionTable) named(name string) []*function {
+	if t.byName == nil {
+		t.byName = make(map[string][]*function, len(t.all))
+		for i := range t.all {
+			f := &t.all[i]
+			t.byName[f.name] = append(t.byName[f.name], f)
+			if f.symbol != f.name {
+				t.byName[f.symbol] = append(t.byName[f.symbol], f)
+			}
+		}
+	}
+	return t.byName[name]
+}
+
+// at returns the function that holds address, under the best of its names.
+func (t *functionTable) at(address uint64) *function {
+	if t.byAddress == nil {
+		t.sortByAddress()
+	}
+	after := sort.Search(len(t.byAddress), func(i int) bool { return t.byAddress[i].start > address })
+	// A function may hold a few others: assembly has second entry points.
+	const lookBack = 8
+	for _, f := range slices.Backward(t.byAddress[max(0, after-lookBack):after]) {
+		if address < f.end || address == f.start {
+			return f
+		}
+	}
+	return nil
+}
+
+func (t *functionTable) sortByAddress() {
+	t.byAddress = make([]*function, 0, len(t.all))
+	for i := range t.all {
+		if f := &t.all[i]; !f.untyped || f.end > f.start || !f.local {
+			t.byAddress = append(t.byAddress, f)
+		}
+	}
+	slices.SortFunc(t.byAddress, func(a, b *function) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return cmp.Or(cmp.Compare(b.end, a.end), symname.CompareAliases(a.symbol, a.local, b.symbol, b.local))
+	})
+	t.byAddress = slices.CompactFunc(t.byAddress, func(a, b *function) bool { return a.start == b.start })
+}
+
+// coldParts returns the blocks that the compiler moved out of f.
+func (t *functionTable) coldParts(f *function) []place.Range {
+	var parts []place.Range
+	candidates := t.cold[f.symbol]
+	for _, part := range candidates {
+		// Same-named statics each have their own; a global's part is local too.
+		if !f.local || part.sourceFile == f.sourceFile {
+			if f.local || !t.hasStatic(f.symbol, part.sourceFile) {
+				parts = append(parts, place.Range{Start: part.start, End: part.end})
+			}
+		}
+	}
+	return parts
+}
+
+func (t *functionTable) hasStatic(symbol, sourceFile string) bool {
+	return slices.ContainsFunc(t.named(symbol), func(f *function) bool {
+		return f.local && f.symbol == symbol && f.sourceFile == sourceFile
+	})
+}

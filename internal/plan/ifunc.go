@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"utrace/internal/place"
+	"utrace/internal/symname"
+)
+
+// addImplementations probes all that a resolver may choose: which one it does
+// choose depends on the processor and on the process's environment.
+func (b *binary) addImplementations(m *match, resolver *function) {
+	addresses := b.code.Implementations(b.extent(resolver))
+	skip := ""
+	switch {
+	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.name) && resolver.version != "":
+		skip = "runs in the kernel's vDSO, which cannot be probed"
+	case len(addresses) == 0:
+		skip = "an IFUNC whose implementations cannot be found; name the one that runs"
+	}
+	if skip != "" {
+		m.spots = append(m.spots, spot{address: resolver.start, kind: place.Entry, function: resolver, skip: skip})
+		return
+	}
+	for _, address := range addresses {
+		f := b.functions().at(address)
+		if f == nil || f.start != address {
+			f = &function{start: address, end: address}
+		}
+		m.spots = append(m.spots, spot{address: address, kind: place.Entry, function: f, chosen: true})
+	}
+	if others := b.sharing(resolver, addresses); len(others) > 0 {
+		note := fmt.Sprintf("%s shares code with %s, whose calls count too", b.shown(resolver.name), strings.Join(others, ", "))
+		m.notes = appendNew(m.notes, note)
+	}
+}
+
+// sharing names the other IFUNCs that may choose one of addresses.
+func (b *binary) sharing(resolver *function, addresses []uint64) []string {
+	if b.implementers == nil {
+		b.implementers = map[uint64][]*function{}
+		for _, f := range b.resolvers() {
+			for _, address := range b.code.Implementations(b.extent(f)) {
+				b.implementers[address] = append(b.implementers[address], f)
+			}
+		}
+	}
+	var names []string
+	for _, address := range addresses {
+		for _, other := range b.implementers[address] {
+			if other.start != resolver.start && other.name != resolver.name {
+				names = appendNew(names, b.shown(other.name))
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// resolvers returns each IFUNC once, under the best of its names.
+func (b *binary) resolvers() map[uint64]*function {
+	resolvers := map[uint64]*function{}
+	for i := range b.functions().all {
+		f := &b.functions().all[i]
+		if known := resolvers[f.start]; f.resolver && (known == nil || symname.CompareAliases(f.name, f.local, known.name, known.local) < 0) {
+			resolvers[f.start] = f
+		}
+	}
+	return resolvers
+}
+
+func appendNew(texts []string, more ...string) []string {
+	for _, text := range more {
+		if !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

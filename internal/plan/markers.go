@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"slices"
+
+	"utrace/internal/index"
+	"utrace/internal/object"
+	"utrace/internal/place"
+	"utrace/internal/sdt"
+	"utrace/internal/spec"
+)
+
+// MarkerFits reports whether point, which is of kind spec.Marker, names marker.
+func MarkerFits(point spec.Point, marker sdt.Marker) bool {
+	return point.Name.Match(marker.Name) && (point.Provider.Text == "" || point.Provider.Match(marker.Provider))
+}
+
+func markerPoint(marker sdt.Marker) spec.Point {
+	return spec.Point{Kind: spec.Marker, Provider: spec.Exactly(marker.Provider), Name: spec.Exactly(marker.Name)}
+}
+
+func (b *binary) markerMatches(point spec.Point) []match {
+	var matches []match
+	for _, marker := range b.markers() {
+		if !MarkerFits(point, marker) {
+			continue
+		}
+		m := match{point: markerPoint(marker), kind: markerKind}
+		for i := range marker.Sites {
+			site := &marker.Sites[i]
+			m.spots = append(m.spots, spot{address: site.Address, kind: place.Marker, marker: site, skip: site.Problem})
+			if site.Caveat != "" {
+				m.notes = appendNew(m.notes, site.Caveat)
+			}
+		}
+		matches = append(matches, m)
+	}
+	return matches
+}
+
+// filesWithMarker looks in the traced program, and else on the whole system,
+// since the program may yet load or run any file.
+func (b *builder) filesWithMarker(point spec.Point) ([]*object.File, error) {
+	fits := func(marker sdt.Marker) bool { return MarkerFits(point, marker) }
+	var files []*object.File
+	var seen []sdt.Marker
+	for _, file := range b.locator.InUse() {
+		markers := b.binary(file).markers()
+		if seen = append(seen, markers...); slices.ContainsFunc(markers, fits) {
+			files = append(files, file)
+		}
+	}
+	if len(files) > 0 {
+		return files, nil
+	}
+	installed, err := index.Scan(index.Options{NoCache: b.options.NoCache})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range installed {
+		if seen = append(seen, file.Markers...); slices.ContainsFunc(file.Markers, fits) {
+			opened, err := b.locator.Open(file.Path)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, opened...)
+		}
+	}
+	if len(files) == 0 {
+		return nil, noMarker("no file on this system has a marker "+point.String(), point, seen)
+	}
+	return files, nil
+}
