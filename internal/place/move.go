@@ -228,10 +228,10 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 
 // mayPass judges the instruction that was just passed to reach site.
 func (m *mover) mayPass(inst *isa.Inst, site Site, want goal) bool {
-	if inst.Flow != isa.Next || inst.Is(isa.LoadsExclusive) {
+	if inst.Flow != isa.Next || inst.Is(isa.LoadsExclusive) || inst.Writes.Has(m.abi.StackPointer) && want != safeAtAnyLoss {
 		return false
 	}
-	if m.KeepStack && (site.StackDelta != 0 || inst.Writes&isa.SetOf(m.abi.StackPointer, isa.LinkRegister) != 0) {
+	if m.KeepStack && (site.StackDelta != 0 || inst.Writes.Has(isa.LinkRegister)) {
 		return false
 	}
 	if m.Timed && (inst.Hazard == isa.Repeats || inst.Writes.Has(m.abi.StackPointer)) {

@@ -1,0 +1,40 @@
+// Calls each hand-made function, and prints its name, its calls and a sum of its results.
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+
+#define SHARED(X) X(move_past_frame) X(move_past_clobber) X(stay_before_fault) X(stay_before_loop) \
+	X(stay_before_computed) X(far_intruder) X(stay_before_far) X(stay_before_symbol) X(second_entry) X(loops_to_entry)
+#ifdef __x86_64__
+#define ALL(X) SHARED(X) X(move_past_endbr) X(move_past_store) X(stay_before_case) X(stay_before_goto) \
+	X(stay_before_cold) X(stay_before_pad) X(near_intruder) X(stay_before_near) X(unsafe_lock) X(unsafe_avx) \
+	X(unsafe_exchange) X(unsafe_flags) X(unsafe_nops) X(inner_repeat) X(inner_syscall) X(skip_lock_then_loop)
+#else
+#define ALL(X) SHARED(X) X(unsafe_acquire) X(inner_exclusive) X(skip_exclusive)
+#endif
+
+typedef long trap(long n, long *cell, long, long, long, long, long seventh, long, long ninth);
+#define DECLARE(name) trap name;
+ALL(DECLARE)
+
+long cell;
+static sigjmp_buf recovery;
+
+static void recover(int signal) { siglongjmp(recovery, signal); }
+
+static void exercise(const char *name, trap *function)
+{
+	volatile long sum = 0, calls = 0;
+	for (long n = 1; n <= 20; n++, calls++)
+		sum += n * function(n, &cell, 3, 4, 5, 6, 700 + n, 8, 900 + n);
+	if (function == stay_before_fault && (calls++, !sigsetjmp(recovery, 1)))
+		function(0, NULL, 3, 4, 5, 6, 700, 8, 900);
+	printf("%s %ld %ld\n", name, calls, sum);
+}
+
+int main(void)
+{
+	signal(SIGSEGV, recover);
+#define EXERCISE(name) exercise(#name, name);
+	ALL(EXERCISE)
+}
