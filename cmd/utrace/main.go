@@ -30,6 +30,7 @@ type runner func(args, afterDash []string) (exitStatus int, err error)
 
 func commands() []command {
 	return []command{
+		listCommand,
 		versionCommand,
 		helpCommand(),
 	}

@@ -166,7 +166,7 @@ func shareSemaphores(events []*Event) {
 			}
 			conflicts := site.Semaphore != 0 && semaphores[at] != site.Semaphore
 			if conflicts {
-				event.Skipped = append(event.Skipped, Skip{site.Label, "shares its instruction with a marker that has another semaphore"})
+				event.Skipped = append(event.Skipped, Skip{site.File, site.Label, "shares its instruction with a marker that has another semaphore"})
 			}
 			return conflicts
 		})

@@ -5,6 +5,7 @@ import (
 
 	"utrace/internal/fetch"
 	"utrace/internal/place"
+	"utrace/internal/sdt"
 )
 
 // eventBuilder turns the spots of one draft into sites.
@@ -41,7 +42,7 @@ func (e eventBuilder) note(notes ...string) { e.Notes = appendNew(e.Notes, notes
 
 func (e eventBuilder) skip(at spot, reason string) {
 	label, _ := at.binary.label(at.address, at.function)
-	e.Skipped = append(e.Skipped, Skip{label, reason})
+	e.Skipped = append(e.Skipped, Skip{at.binary.planned, label, reason})
 }
 
 // addSite places a probe for at. It returns nil, and says why, if there is no place.
@@ -89,6 +90,9 @@ func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading 
 	if e.options.Describe {
 		site.Instruction = b.code.Text(placed.Address)
 		site.SourceFile, site.Line = b.describe(at, placed.Point)
+		if at.marker != nil {
+			site.ArgumentTypes = sdt.Types(b.file.ELF.Machine, at.marker.Operands)
+		}
 	}
 	e.Sites = append(e.Sites, site)
 	return &e.Sites[len(e.Sites)-1]

@@ -45,6 +45,25 @@ func (b *binary) functionMatches(point spec.Point, withInlined bool) []match {
 	return matches
 }
 
+// FunctionNames returns the names of a target's functions, as a glob lists them.
+func FunctionNames(target string, options Options) ([]string, error) {
+	b, err := newBuilder(options)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	binaries, err := b.open(&spec.Probe{Target: target})
+	var names []string
+	for _, bin := range binaries {
+		spots, _ := bin.entrySpots(symname.NewMatcher(spec.Glob("*")), "")
+		for _, at := range spots {
+			names = append(names, strings.Clone(spec.QuoteName(bin.listedName(at))))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
 // entrySpots returns the functions that fit best, pieces and wrappers included.
 func (b *binary) entrySpots(matcher *symname.Matcher, file string) ([]spot, symname.Rank) {
 	var spots []spot

@@ -55,6 +55,7 @@ type Event struct {
 
 // Skip is a place that is not probed.
 type Skip struct {
+	File   *File
 	Label  string
 	Reason string
 }
@@ -73,6 +74,10 @@ const (
 	SpanStart
 	SpanEnd
 )
+
+func (r Role) String() string {
+	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end"}[r]
+}
 
 // Site is one probed instruction, as one event uses it.
 type Site struct {
@@ -95,10 +100,12 @@ type Site struct {
 	// Label names the point as a user would: "get+4".
 	Label    string
 	Function string
-	// SourceFile, Line and Instruction are set with Options.Describe.
+	// SourceFile and the three after it are set with Options.Describe.
 	SourceFile  string
 	Line        int
 	Instruction string
+	// ArgumentTypes are those of a marker.
+	ArgumentTypes []string
 
 	// Moved is the distance in bytes from the named point to Address.
 	Moved int64

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -68,12 +69,18 @@ func (s *scanner) unquotedCharacter(name *nameBuilder) error {
 		name.plain(s.rest()[:1])
 	case s.position == len(s.text):
 		return errors.New("nothing follows the last backslash")
+	case s.peek() == 'x' && len(s.rest()) > 2 && isHex(s.rest()[1:3]):
+		code, _ := hex.DecodeString(s.rest()[1:3])
+		name.literal(code[0])
+		s.position += 2
 	default:
 		name.literal(s.peek())
 	}
 	s.position++
 	return nil
 }
+
+func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF") == "" }
 
 // functionName reads a name as C, C++, Rust or Go spell it: brackets nest, and
 // whatever they hold belongs to the name.

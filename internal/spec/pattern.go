@@ -34,9 +34,17 @@ func (p Pattern) IsGlob() bool { return p.glob != "" }
 func (p Pattern) Anywhere() Pattern {
 	glob := p.glob
 	if glob == "" {
-		glob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(p.Text)
+		glob = escapeGlob(p.Text)
 	}
 	return Pattern{p.Text, "*" + glob + "*"}
+}
+
+func escapeGlob(text string) string {
+	var name nameBuilder
+	for i := range len(text) {
+		name.literal(text[i])
+	}
+	return string(name.glob)
 }
 
 // Match reports whether the whole of name is the pattern's text or fits its glob.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // String is text that parses back to the point.
@@ -40,6 +42,9 @@ func QuoteName(name string) string {
 	if isBare(name) {
 		return name
 	}
+	if spellOut(name) != name {
+		return quote(name)
+	}
 	// The suffixes prove that the name also ends where it should.
 	for _, suffix := range [...]string{"", "+1", "%return", "..x"} {
 		s := scanner{text: name + suffix}
@@ -53,7 +58,7 @@ func QuoteName(name string) string {
 
 // QuoteTarget returns a path or a short name as a probe must spell it.
 func QuoteTarget(target string) string {
-	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.HasPrefix(target, "%") ||
+	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.HasPrefix(target, "%") || spellOut(target) != target ||
 		strings.HasPrefix(target, markerGroup) || strings.HasPrefix(target, probeGroup) {
 		return quote(target)
 	}
@@ -73,14 +78,28 @@ func isBare(name string) bool {
 func quoteWord(word Pattern) string {
 	text := word.glob
 	if text == "" {
-		text = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(word.Text)
+		text = escapeGlob(word.Text)
 	}
 	if strings.ContainsAny(text, "\"' \t\r\n,:;%+@") || strings.Contains(text, "..") || strings.HasSuffix(text, ".") {
-		return `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
+		text = `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
 	}
-	return text
+	return spellOut(text)
 }
 
 func quote(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+	return `"` + spellOut(strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text)) + `"`
+}
+
+// spellOut writes \xNN for each byte that a terminal would not show as it is.
+func spellOut(text string) string {
+	isUnprintable := func(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+	var spelt strings.Builder
+	for {
+		i := strings.IndexFunc(text, isUnprintable)
+		if i < 0 {
+			return spelt.String() + text
+		}
+		fmt.Fprintf(&spelt, `%s\x%02x`, text[:i], text[i])
+		text = text[i+1:]
+	}
 }
