@@ -1,6 +1,8 @@
 package place
 
 import (
+	"math/bits"
+
 	"utrace/internal/isa"
 )
 
@@ -115,7 +117,10 @@ func (b *body) previous(address uint64) (uint64, bool) {
 }
 
 // pageRegisters follows arm64's adrp to the add that completes an address.
-type pageRegisters [32]uint64
+type pageRegisters struct {
+	known isa.RegisterSet
+	pages [32]uint64
+}
 
 // formedBy returns the constant address, if any, that inst puts in a register.
 func (p *pageRegisters) formedBy(inst *isa.Inst) (uint64, bool) {
@@ -123,15 +128,11 @@ func (p *pageRegisters) formedBy(inst *isa.Inst) (uint64, bool) {
 	case !inst.Is(isa.Forms | isa.Page):
 		return 0, false
 	case inst.Is(isa.Page):
-		for number := range p {
-			if inst.Writes.Has(number) {
-				p[number] = inst.Target
-			}
-		}
+		p.known |= inst.Writes
+		p.pages[bits.TrailingZeros64(uint64(inst.Writes))%len(p.pages)] = inst.Target
 		return 0, false
 	case inst.Base == isa.NoRegister:
 		return inst.Target, inst.Target != 0
 	}
-	page := p[inst.Base]
-	return page + uint64(inst.Displacement), page != 0
+	return p.pages[inst.Base] + uint64(inst.Displacement), p.known.Has(int(inst.Base))
 }

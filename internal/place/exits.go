@@ -204,6 +204,9 @@ func (w *exitWalk) fallOut(p *part, address uint64) {
 func (w *exitWalk) follow(p *part, address uint64, inst *isa.Inst) bool {
 	switch inst.Flow {
 	case isa.Branch, isa.Jump:
+		if inst.Flow == isa.Jump && w.isVeneer(address, inst.Target) {
+			return true
+		}
 		w.jump(p, inst.Target)
 		return inst.Flow == isa.Branch
 	case isa.Call:

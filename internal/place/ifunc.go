@@ -8,9 +8,9 @@ import (
 )
 
 // Implementations returns, in order, the functions whose addresses an IFUNC
-// resolver forms, also in the helpers that it calls or jumps to if it forms none.
+// resolver forms, itself or in the helpers that it calls.
 func (c *Code) Implementations(resolver Function) []uint64 {
-	const helperDepth = 2
+	const helperDepth = 1
 	found := c.functionsFormed(c.sized(resolver).bounds(), helperDepth)
 	slices.Sort(found)
 	return slices.Compact(found)
@@ -28,12 +28,12 @@ func (c *Code) functionsFormed(bounds Range, depth int) []uint64 {
 		if formed && (c.file.ELF.Type == elf.ET_EXEC || !inst.Is(isa.Immediate)) && c.startsFunction(target) {
 			found = append(found, target)
 		}
-		if (inst.Flow == isa.Call || inst.Flow == isa.Jump) && !b.contains(inst.Target) {
+		if (inst.Flow == isa.Call || inst.Flow == isa.Jump || inst.Flow == isa.Branch) && !b.contains(inst.Target) {
 			helpers = append(helpers, inst.Target)
 		}
 	}
 	const maxHelpers = 8
-	if len(found) > 0 || depth == 0 || len(helpers) > maxHelpers {
+	if depth == 0 || len(helpers) > maxHelpers {
 		return found
 	}
 	for _, helper := range helpers {

@@ -152,7 +152,7 @@ func (c *Code) mayUnwindFromSignal() bool {
 			case "pthread_setcanceltype":
 				handles, unwinds = true, true
 			case "__cxa_throw", "_Unwind_RaiseException", "_Unwind_Resume", "_Unwind_Backtrace", "backtrace",
-				"swapcontext", "setcontext", "pthread_exit", "__gxx_personality_v0":
+				"sigaltstack", "swapcontext", "setcontext", "pthread_exit", "__gxx_personality_v0":
 				unwinds = true
 			}
 		}

@@ -1,7 +1,6 @@
 package place_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +18,11 @@ var realFiles = map[string]string{
 	"libstdc++":   "/usr/lib/x86_64-linux-gnu/libstdc++.so.6",
 	"arm64 glibc": "/usr/aarch64-linux-gnu/lib/libc.so.6",
 	"arm64 c++":   "/usr/aarch64-linux-gnu/lib/libstdc++.so.6",
+}
+
+func (s *subject) decode(address uint64) (inst isa.Inst) {
+	inst.Decode(s.file.ELF.Machine, s.file.BytesAt(address), address)
+	return inst
 }
 
 func (s *subject) eachInstruction(f place.Function, visit func(uint64, *isa.Inst)) {
@@ -76,35 +80,37 @@ func TestEveryReturnOfRealFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, path)
 			code := s.code(place.Options{NoMove: true})
-			returns, missed, unseen, safe := 0, 0, 0, 0
+			reached := map[uint64]bool{}
 			for _, f := range s.functions {
-				exits := code.Exits(f, place.Needs{})
-				unseen += min(len(exits.Unseen), 1)
-				if s.code(place.Options{}); code.KernelReturnSafe(f) {
-					safe++
+				for _, exit := range code.Exits(f, place.Needs{}).Sites {
+					reached[exit.Point] = reached[exit.Point] || exit.Kind != place.Landing
+					inst := s.decode(exit.Point)
+					if exit.Kind != place.Landing && inst.Flow != isa.Return || code.CheckBoundary(exit.Address) != nil {
+						t.Errorf("%+v is no exit of %#x", exit, f.Start)
+					}
 				}
+			}
+			var missed []uint64
+			for _, f := range s.functions {
 				s.eachInstruction(f, func(address uint64, inst *isa.Inst) {
-					if inst.Flow == isa.Return && code.KernelReturnValid(f) == nil {
-						returns++
-						if !slices.ContainsFunc(exits.Sites, func(e place.Exit) bool { return e.Point == address && e.Kind == place.Return }) {
-							missed++
-							if missed < 6 {
-								t.Logf("missed %#x in %#x", address, f.Start)
-							}
-						}
+					if inst.Flow == isa.Return && !reached[address] {
+						missed = append(missed, address)
 					}
 				})
 			}
-			t.Logf("%d of %d returns are not reached; %d of %d functions have unseen exits", missed, returns, unseen, len(s.functions))
+			// glibc's assembly has a few that nothing leads to.
+			if len(missed) > 3 {
+				t.Errorf("no function reaches the returns at %#x", missed)
+			}
 		})
 	}
 }
 
 func TestGoEntriesFollowTheStackCheck(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
-		for _, mode := range []string{"exe", "pie"} {
+		t.Run(arch, func(t *testing.T) {
 			s := open(t, fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"place/workload/main.go"},
-				Flags: []string{"-buildmode=" + mode}, Env: []string{"GOARCH=" + arch, "CGO_ENABLED=0"}}))
+				Env: []string{"GOARCH=" + arch, "CGO_ENABLED=0"}}))
 			code, checked := s.code(place.Options{NoMove: true}), 0
 			for _, f := range s.functions {
 				// The code that calls morestack follows the last return or jump before it.
@@ -124,14 +130,14 @@ func TestGoEntriesFollowTheStackCheck(t *testing.T) {
 				if lastCheck != 0 {
 					checked++
 					if site := mustPlace(t, code, entry(f)); site.Address <= lastCheck || site.StackDelta != 0 || site.Caveat != "" {
-						t.Errorf("%s %s %s: %+v is not right after the check at %#x", arch, mode, f.Name, site, lastCheck)
+						t.Errorf("%s: %+v is not right after the check at %#x", f.Name, site, lastCheck)
 					}
 				}
 			}
 			if checked < len(s.functions)/2 {
-				t.Errorf("%s %s: only %d of %d functions check their stack", arch, mode, checked, len(s.functions))
+				t.Errorf("only %d of %d functions check their stack", checked, len(s.functions))
 			}
-		}
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"debug/elf"
 	"slices"
 	"strings"
 
@@ -21,6 +22,17 @@ func (c *Code) inLinkageTable(address uint64) bool {
 		}
 	}
 	return false
+}
+
+// isVeneer reports whether an arm64 jump leads to one instruction that the linker
+// moved away, to avoid a processor's erratum, and straight back.
+func (c *Code) isVeneer(jump, target uint64) bool {
+	if c.machine != elf.EM_AARCH64 {
+		return false
+	}
+	moved, _ := c.decode(target)
+	back, _ := c.decode(target + 4)
+	return moved.Flow == isa.Next && back.Flow == isa.Jump && back.Target == jump+4
 }
 
 // isSwitch tells an indirect jump within f from a tail call.

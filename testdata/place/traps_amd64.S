@@ -241,6 +241,27 @@ FUNCTION loops_to_entry
 	ret
 END loops_to_entry
 
+/* A breakpoint on what looks like a return would change the constant. */
+FUNCTION holds_data
+	mov 1f(%rip), %eax
+	jmp 2f
+1:	.byte 0xc3, 0xc3, 0xc3, 0xc3
+	EXPECT holds_data, exit
+2:	ret
+END holds_data
+
+FUNCTION padded_return
+	push %rbx
+	test %rdi, %rdi
+	jz 1f
+	inc %rdi
+	EXPECT padded_return, exit
+1:	nop
+	mov %rdi, %rax
+	pop %rbx
+	ret
+END padded_return
+
 	.section .text.unlikely, "ax"
 	.type stay_before_cold.cold, @function
 stay_before_cold.cold:
