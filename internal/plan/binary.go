@@ -31,6 +31,7 @@ type binary struct {
 	table    *functionTable
 	// implementers maps code that an IFUNC may choose to the IFUNCs that do.
 	implementers map[uint64][]*function
+	globals      map[string]func() (operand, error)
 	debug        debugState
 }
 
@@ -42,6 +43,7 @@ func (b *builder) binary(file *object.File) *binary {
 		builder: b,
 		file:    file,
 		planned: &File{file.Path, file.Descriptor()},
+		globals: map[string]func() (operand, error){},
 		abi:     isa.ABIOf(file.ELF.Machine),
 		frames:  sync.OnceValue(func() *cfi.Table { return cfi.Load(file) }),
 		goTable: sync.OnceValue(func() *gotable.Table { return gotable.Load(file) }),

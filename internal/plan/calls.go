@@ -110,7 +110,7 @@ func (e eventBuilder) addPair(c call, pair int) {
 		e.Sites = append(e.Sites, exit)
 		return
 	}
-	roles := map[place.ExitKind]Role{place.Return: Return, place.TailReturn: TailReturn, place.Landing: Landing}
+	roles := [...]Role{place.Return: Return, place.TailReturn: TailReturn, place.Landing: Landing}
 	for _, exit := range c.exits.Sites {
 		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], c.atExit)
 		site.Pair, site.Jumps, site.EntryStack = pair, exit.Jumps, exit.EntryStack

@@ -16,9 +16,10 @@ import (
 )
 
 func relationOf(operator spec.Operator) fetch.Relation {
-	return map[spec.Operator]fetch.Relation{
+	return [...]fetch.Relation{
 		spec.Equal: fetch.Is, spec.NotEqual: fetch.IsNot, spec.Less: fetch.Below,
 		spec.LessOrEqual: fetch.AtMost, spec.Greater: fetch.Above, spec.GreaterOrEqual: fetch.AtLeast,
+		spec.Matches: fetch.Is,
 	}[operator]
 }
 

@@ -114,6 +114,9 @@ func shortName(path string) string {
 
 func (b *binary) nearNames(typed string) []string {
 	typed, _, _ = strings.Cut(strings.Trim(typed, "*"), "<")
+	if symname.GoPrinted(typed) != typed {
+		typed = symname.Short(typed)
+	}
 	if open := strings.LastIndexByte(typed, '('); open > 0 && typed[open-1] != '.' {
 		typed = typed[:open]
 	}

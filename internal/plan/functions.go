@@ -146,13 +146,10 @@ func (t *functionTable) sortByAddress() {
 // coldParts returns the blocks that the compiler moved out of f.
 func (t *functionTable) coldParts(f *function) []place.Range {
 	var parts []place.Range
-	candidates := t.cold[f.symbol]
-	for _, part := range candidates {
-		// Same-named statics each have their own; a global's part is local too.
-		if !f.local || part.sourceFile == f.sourceFile {
-			if f.local || !t.hasStatic(f.symbol, part.sourceFile) {
-				parts = append(parts, place.Range{Start: part.start, End: part.end})
-			}
+	for _, part := range t.cold[f.symbol] {
+		// A part belongs to the static of its own source file, else to the function that has none.
+		if part.sourceFile == f.sourceFile || f.sourceFile == "" && !t.hasStatic(f.symbol, part.sourceFile) {
+			parts = append(parts, place.Range{Start: part.start, End: part.end})
 		}
 	}
 	return parts

@@ -15,7 +15,7 @@ func (b *binary) addImplementations(m *match, resolver *function) {
 	addresses := b.code.Implementations(b.extent(resolver))
 	skip := ""
 	switch {
-	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.name) && resolver.version != "":
+	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.name):
 		skip = "runs in the kernel's vDSO, which cannot be probed"
 	case len(addresses) == 0:
 		skip = "an IFUNC whose implementations cannot be found; name the one that runs"

@@ -12,7 +12,7 @@ import (
 const wordSize = 8
 
 func scalar(kind fetch.Kind, size int, expr fetch.Expr) fetch.Value {
-	letter := map[fetch.Kind]string{fetch.Signed: "s", fetch.Unsigned: "u", fetch.Hex: "x", fetch.Float: "f"}[kind]
+	letter := [...]string{fetch.Signed: "s", fetch.Unsigned: "u", fetch.Hex: "x", fetch.Float: "f"}[kind]
 	return fetch.Value{Kind: kind, Size: size, TypeName: letter + strconv.Itoa(8*size), Expr: expr}
 }
 
@@ -109,7 +109,7 @@ func retype(o operand, wanted spec.Value) (fetch.Value, error) {
 var errNotInMemory = errors.New("it is not in memory as a whole, so it cannot be read as another type")
 
 func (o operand) asScalar(t spec.Type) (fetch.Value, error) {
-	kind := map[spec.TypeKind]fetch.Kind{spec.Signed: fetch.Signed, spec.Unsigned: fetch.Unsigned, spec.Hex: fetch.Hex, spec.Float: fetch.Float}[t.Kind]
+	kind := [...]fetch.Kind{spec.Signed: fetch.Signed, spec.Unsigned: fetch.Unsigned, spec.Hex: fetch.Hex, spec.Float: fetch.Float}[t.Kind]
 	switch word := o.word(); {
 	case word != nil && !o.isUntyped():
 		if kind == fetch.Float && o.value.Kind == fetch.Float {

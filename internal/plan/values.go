@@ -1,18 +1,14 @@
 package plan
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"utrace/internal/fetch"
 	"utrace/internal/isa"
-	"utrace/internal/object"
 	"utrace/internal/spec"
-	"utrace/internal/suggest"
 	"utrace/internal/symname"
 )
 
@@ -166,52 +162,4 @@ func (b *binary) register(name string) (operand, error) {
 		kind = fetch.Hex
 	}
 	return operand{value: scalar(kind, register.Size, expr)}, nil
-}
-
-func (b *binary) global(name string) (operand, error) {
-	symbol, err := b.dataSymbol(name)
-	if err != nil {
-		return operand{}, err
-	}
-	address := fetch.AtAddress(symbol.Address)
-	if symbol.Type == elf.STT_TLS {
-		address = fetch.Expr{{Op: fetch.ThreadPointer}}.Plus(b.operands.ThreadBlock() + int64(symbol.Address))
-	}
-	global := operand{address: address}
-	if slices.Contains([]uint64{1, 2, 4, 8}, symbol.Size) {
-		global.value = scalar(fetch.Signed, int(symbol.Size), address.Deref(int(symbol.Size)))
-	} else {
-		global.value = fetch.Value{Kind: fetch.Array, Size: int(min(symbol.Size, 1<<30)), TypeName: fmt.Sprintf("%d bytes", symbol.Size)}
-	}
-	return global, nil
-}
-
-func (b *binary) dataSymbol(name string) (object.Symbol, error) {
-	matcher := symname.NewMatcher(spec.Exactly(name))
-	var found []object.Symbol
-	var names []string
-	imported := false
-	for _, symbol := range b.symbols() {
-		// A function's static variable has a number after its name.
-		plain, _ := symname.Split(symbol.Name)
-		named := symbol.Name == name || matcher.Rank(plain) != symname.NoMatch
-		if imported = imported || named && symbol.Imported; symbol.Imported {
-			continue
-		}
-		if symbol.Type == elf.STT_OBJECT || symbol.Type == elf.STT_TLS {
-			names = append(names, symbol.Name)
-		}
-		if named && !slices.ContainsFunc(found, func(s object.Symbol) bool { return s.Address == symbol.Address }) {
-			found = append(found, symbol)
-		}
-	}
-	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s; with debug info, name the variable without @", b.file.Path, len(found), name)
-	case imported:
-		return object.Symbol{}, fmt.Errorf("%s only imports %s; a probe reads the symbols of its own target", b.file.Path, name)
-	}
-	return object.Symbol{}, fmt.Errorf("%s has no symbol %s%s", b.file.Path, name, didYouMean(suggest.Near(name, slices.Values(names))))
 }

@@ -1,6 +1,7 @@
 package symname
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type Matcher struct {
 	pattern spec.Pattern
 	// squeezed is the pattern without the spaces that people put in differently.
 	squeezed string
+	// hasBrackets means that the pattern may spell parameters or type arguments.
+	hasBrackets bool
 	// words occur in any mangled symbol that the pattern can fit, which spares
 	// demangling the others.
 	words []string
@@ -34,7 +37,8 @@ type Matcher struct {
 
 // NewMatcher prepares pattern.
 func NewMatcher(pattern spec.Pattern) *Matcher {
-	return &Matcher{pattern, squeeze(pattern.Text), mangledWords(pattern.Text)}
+	hasBrackets := strings.ContainsAny(pattern.Text, "(<[")
+	return &Matcher{pattern, squeeze(constLast(pattern.Text)), hasBrackets, mangledWords(pattern.Text)}
 }
 
 // Pattern is what the Matcher was made from.
@@ -53,38 +57,75 @@ func (m *Matcher) Rank(symbol string) Rank {
 		if squeeze(spelling) == m.squeezed {
 			return best
 		}
-		if rank == NoMatch && best == ByShortName && m.pattern.Match(spelling) {
-			rank = ByGlob
-		}
-		// A glob reaches into parameters and type arguments only if it spells them.
-		if rank == NoMatch && strings.ContainsAny(m.pattern.Text, "(<[") && m.pattern.Match(spelling) {
+		if (best == ByShortName || m.hasBrackets) && m.pattern.Match(spelling) {
 			rank = ByGlob
 		}
 	}
 	return rank
 }
 
-func (m *Matcher) spellings(symbol string) func(yield func(string, Rank) bool) {
+// spellings yields the other names of symbol, best first.
+func (m *Matcher) spellings(symbol string) iter.Seq2[string, Rank] {
 	return func(yield func(string, Rank) bool) {
 		if !IsMangled(symbol) {
-			if printed := GoPrinted(symbol); printed != symbol || strings.Contains(symbol, "[...]") {
-				_ = yield(printed, ByReadableName) && yield(Short(symbol), ByShortName)
+			if short := Short(symbol); short != symbol {
+				_ = yield(GoPrinted(symbol), ByReadableName) && yield(short, ByShortName)
 			}
 			return
 		}
 		if slices.ContainsFunc(m.words, func(word string) bool { return !strings.Contains(symbol, word) }) {
 			return
 		}
-		// Only Rust's names can be readable in full without brackets.
-		if strings.ContainsAny(m.pattern.Text, "(<") && !yield(Readable(symbol), ByReadableName) {
-			return
-		}
 		short := Short(symbol)
-		if !yield(short, ByShortName) || !strings.Contains(m.pattern.Text, "<") && !strings.HasPrefix(short, "<") {
-			return
+		loose := []string{short, asPath(short), asWritten(short)}
+		if m.hasBrackets {
+			readable := Readable(symbol)
+			if !yield(readable, ByReadableName) {
+				return
+			}
+			unqualified := strings.TrimSuffix(asWritten(readable), " const")
+			loose = append(loose, filter(symbol, demangle.NoParams), asWritten(readable), unqualified)
 		}
-		_ = yield(filter(symbol, demangle.NoParams), ByShortName) && yield(asPath(short), ByShortName)
+		for _, spelling := range slices.Compact(loose) {
+			if !yield(spelling, ByShortName) {
+				return
+			}
+		}
 	}
+}
+
+// asWritten leaves out the inline namespaces of C++'s libraries, and shortens
+// their name for a string.
+func asWritten(name string) string {
+	if !strings.Contains(name, "std::__") {
+		return name
+	}
+	for _, pair := range [...][2]string{
+		{"std::__cxx11::", "std::"},
+		{"std::__1::", "std::"},
+		{"std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string"},
+		{"std::basic_string::", "std::string::"},
+	} {
+		name = strings.ReplaceAll(name, pair[0], pair[1])
+	}
+	return name
+}
+
+// constLast turns "const T &" into "T const &", as demanglers spell it.
+func constLast(name string) string {
+	const keyword = "const "
+	for i := len(name) - len(keyword); i > 0; i-- {
+		before := strings.TrimRight(name[:i], " ")
+		if !strings.HasPrefix(name[i:], keyword) || before == "" || !strings.Contains("(,<", before[len(before)-1:]) {
+			continue
+		}
+		end := i + len(keyword)
+		for depth := 0; end < len(name) && (depth > 0 || !strings.Contains("*&,)>", name[end:end+1])); end++ {
+			depth += strings.Count(name[end:end+1], "<") - strings.Count(name[end:end+1], ">")
+		}
+		name = name[:i] + name[i+len(keyword):end] + " const" + name[end:]
+	}
+	return name
 }
 
 // asPath turns Rust's <T>::f and <T as Trait>::f into T::f.
