@@ -13,6 +13,7 @@ import (
 	"utrace/internal/index"
 	"utrace/internal/isa"
 	"utrace/internal/locate"
+	"utrace/internal/plan"
 	"utrace/internal/report"
 	"utrace/internal/sdt"
 	"utrace/internal/spec"
@@ -51,9 +52,7 @@ func markerFilter(patterns []string) (func(sdt.Marker) bool, error) {
 		}
 	}
 	return func(marker sdt.Marker) bool {
-		return len(points) == 0 || slices.ContainsFunc(points, func(p spec.Point) bool {
-			return (p.Provider.Text == "" || p.Provider.Match(marker.Provider)) && p.Name.Match(marker.Name)
-		})
+		return len(points) == 0 || slices.ContainsFunc(points, func(p spec.Point) bool { return plan.MarkerFits(p, marker) })
 	}, nil
 }
 
@@ -127,9 +126,8 @@ type markerRowSite struct {
 }
 
 func newMarkerRow(path string, marker sdt.Marker) markerRow {
-	point := spec.Point{Kind: spec.Marker, Provider: spec.Exactly(marker.Provider), Name: spec.Exactly(marker.Name)}
 	row := markerRow{
-		Event: spec.QuoteTarget(path) + ":" + point.String(), Kind: "marker",
+		Event: spec.QuoteTarget(path) + ":" + plan.MarkerPoint(marker).String(), Kind: "marker",
 		Path: path, Provider: marker.Provider, Name: marker.Name,
 	}
 	for _, site := range marker.Sites {

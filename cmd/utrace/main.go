@@ -31,6 +31,7 @@ type runner func(args, afterDash []string) (exitStatus int, err error)
 func commands() []command {
 	return []command{
 		listCommand,
+		completionCommand(),
 		versionCommand,
 		helpCommand(),
 	}

@@ -153,7 +153,7 @@ func noMarker(missing string, point spec.Point, markers []sdt.Marker) error {
 	for _, name := range suggest.Near(strings.Trim(point.Name.Text, "*"), slices.Values(names)) {
 		for _, marker := range markers {
 			if marker.Name == name {
-				points = appendNew(points, markerPoint(marker).String())
+				points = appendNew(points, MarkerPoint(marker).String())
 			}
 		}
 	}

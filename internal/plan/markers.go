@@ -15,7 +15,8 @@ func MarkerFits(point spec.Point, marker sdt.Marker) bool {
 	return point.Name.Match(marker.Name) && (point.Provider.Text == "" || point.Provider.Match(marker.Provider))
 }
 
-func markerPoint(marker sdt.Marker) spec.Point {
+// MarkerPoint is the point that names exactly this marker.
+func MarkerPoint(marker sdt.Marker) spec.Point {
 	return spec.Point{Kind: spec.Marker, Provider: spec.Exactly(marker.Provider), Name: spec.Exactly(marker.Name)}
 }
 
@@ -25,7 +26,7 @@ func (b *binary) markerMatches(point spec.Point) []match {
 		if !MarkerFits(point, marker) {
 			continue
 		}
-		m := match{point: markerPoint(marker), kind: markerKind}
+		m := match{point: MarkerPoint(marker), kind: markerKind}
 		for i := range marker.Sites {
 			site := &marker.Sites[i]
 			m.spots = append(m.spots, spot{address: site.Address, kind: place.Marker, marker: site, skip: site.Problem})
