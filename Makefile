@@ -25,7 +25,7 @@ demo: build
 test:
 	@.ci/setup test
 	@mkdir -p .cache && go mod download
-	$(AS_ROOT) go test -timeout 20m $(TESTFLAGS) ./...
+	$(AS_ROOT) go test -parallel 4 -timeout 20m $(TESTFLAGS) ./...
 
 # GUESTS='6.1-amd64 6.12-amd64 6.1-arm64' RUN=TestName
 test-kernels:
