@@ -16,3 +16,5 @@ require (
 	golang.org/x/term v0.48.0
 	pgregory.net/rapid v1.3.0
 )
+
+tool github.com/cilium/ebpf/cmd/bpf2go

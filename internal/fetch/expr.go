@@ -22,6 +22,7 @@ const (
 	Drop                    // pop a word
 	Swap                    // exchange the top two words
 	Select                  // pop c, b and a; push a if c is not 0, else b
+	Require                 // pop a word; if it is 0 the value is unavailable, for the Reason in Arg
 	Add
 	Subtract
 	Multiply
@@ -37,6 +38,13 @@ const (
 	Equal // comparisons push 1 or 0
 	LessSigned
 	LessUnsigned
+)
+
+// Reasons for Require.
+const (
+	OutOfRange   = iota // an index past the end of a slice
+	OptimizedOut        // a value that only some callers leave recoverable
+	NotAllocated        // a thread-local of a library that the thread has not used
 )
 
 // MaxDepth is the number of words that the stack holds.
@@ -76,3 +84,23 @@ func (e Expr) Plus(n int64) Expr {
 
 // Deref reads size bytes at the address that e gives.
 func (e Expr) Deref(size int) Expr { return e.Then(Load, int64(size)) }
+
+// Fits reports whether e stays within MaxDepth words.
+func (e Expr) Fits() bool {
+	depth := 0
+	for _, step := range e {
+		switch step.Op {
+		case Const, Register, Address, ThreadPointer, ProcessID, ThreadID, Pick:
+			depth++
+		case Load, SignExtend, ZeroExtend, Swap:
+		case Select:
+			depth -= 2
+		default:
+			depth--
+		}
+		if depth > MaxDepth {
+			return false
+		}
+	}
+	return true
+}

@@ -38,7 +38,8 @@ type Value struct {
 	// Unavailable, if set, is shown in place of the value.
 	Unavailable string
 	Expr        Expr
-	// Length gives the size in bytes of a String that does not end in NUL.
+	// Length gives the bytes of a String that does not end in NUL, or the
+	// elements of an Array whose size is known only at run time.
 	Length  Expr
 	Members []Value
 	// Cut marks a Struct or Array with more members than are read.

@@ -101,3 +101,12 @@ func (l *Latency) ConfineExtremes() {
 	l.Min, l.Max = confine(l.Min, buckets[0]), confine(l.Max, buckets[len(buckets)-1])
 	l.Min, l.Max = min(l.Min, l.Mean()), max(l.Max, l.Mean())
 }
+
+// MeanCorrection is what was taken out of an average call.
+func (l *Latency) MeanCorrection() uint64 { return l.Correction / max(l.Calls, 1) }
+
+// TooShort reports whether the median is within the jitter of what was taken out.
+func (l *Latency) TooShort() bool {
+	const jitterDivisor = 10
+	return len(l.Durations) > 0 && l.Percentile(50) < l.MeanCorrection()/jitterDivisor
+}

@@ -31,8 +31,12 @@ type Event struct {
 	Notes  []string
 	Sites  int
 	Count  uint64
+	// Overhead is the event's share of the snapshot's.
+	Overhead time.Duration
 	// Undecided hits are not counted: their condition needed an unavailable value.
 	Undecided uint64
+	// Unreturned counts, for an event of returns, the calls that made none that was seen.
+	Unreturned uint64
 	// Grouped is set if hits are counted by their values. Groups come most
 	// frequent first, and Overflow counts the hits that are in none.
 	Grouped  bool
@@ -42,6 +46,8 @@ type Event struct {
 	Weight    int64
 	Latency   *Latency
 	Histogram *ValueHistogram
+	// BucketsFull is set when histograms lack hits for want of room.
+	BucketsFull bool
 }
 
 // Group is the hits of an event that share their values and stack.
@@ -111,4 +117,6 @@ type Hit struct {
 	// Strand is the thread or goroutine of a call, and Depth grows with its stack.
 	Strand uint64
 	Depth  int64
+	// Caller is an entry's return address, which a tail call keeps.
+	Caller uint64
 }

@@ -1,0 +1,12 @@
+// The program for runs that only count. The attach cookie numbers the probe.
+#include "hits.h"
+#include "scope.h"
+
+SEC("uprobe")
+int on_hit(struct registers *registers)
+{
+	u64 cookie = attach_cookie(registers);
+	if (in_scope(cookie))
+		count_hit(cookie);
+	return 0;
+}

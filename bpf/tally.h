@@ -1,0 +1,157 @@
+// Totals per event, counts by value, and histograms.
+#pragma once
+#include "hits.h"
+#include "work.h"
+
+// The sums of one event, or of one group of its hits.
+struct tally {
+	// A group's row in the histograms. An event's row is its number.
+	u64 row;
+	u64 hits;
+	// Calls that finished and passed every filter.
+	u64 calls;
+	u64 total_ns, self_ns, correction_ns;
+	// The minimum is kept inverted, so that 0 stands for none.
+	u64 inverted_min_ns, max_ns;
+	u64 weight;
+};
+
+struct event_tally {
+	struct tally sums;
+	// Calls that finished, filtered or not.
+	u64 finished;
+	u64 undecided;
+	// Hits that found no free slot.
+	u64 missed;
+	// Hits that found no room for their group.
+	u64 overflow;
+	// Records that were due for the ring, and those that found no room in it.
+	u64 streamed, lost;
+	// Hits seen by --sample; only the first shard's is used.
+	u64 candidates;
+};
+
+enum scale { SCALE_DURATION, SCALE_VALUE };
+
+struct bucket_key {
+	u64 row;
+	enum scale scale;
+	s32 bucket;
+};
+
+#define BUCKET_BITS 5
+#define NO_BUCKET 0x7fffffff
+#define GROUP_ROW_SHIFT 40
+
+SETTING u32 event_count;
+
+TYPED_MAP(tallies, ARRAY, MMAPABLE, u32, struct event_tally);
+MAP(groups, HASH, 0, sizeof(struct key), sizeof(struct tally));
+TYPED_MAP(buckets, HASH, 0, struct bucket_key, u64);
+
+INLINE struct event_tally *tally_of(u32 event)
+{
+	u32 index = (current_cpu() & shard_mask) * event_count + event;
+	return map_lookup(&tallies, &index);
+}
+
+// The same scale as report.BucketOf.
+GLOBAL int bucket_of(u64 value)
+{
+	u64 shift = 0;
+#pragma unroll
+	for (int half = 32; half; half /= 2) {
+		// Without a branch, so that the verifier has one path to follow.
+		u64 high = value >> shift >> BUCKET_BITS >> half, negated = -high;
+		OPAQUE(negated);
+		shift += ((high | negated) >> 63) * half;
+	}
+	return (shift << BUCKET_BITS) + (value >> shift);
+}
+
+// A full table shows as a histogram that holds less than its tally.
+GLOBAL int count_bucket(u64 row, enum scale scale, s32 bucket)
+{
+	struct bucket_key key = { row, scale, bucket };
+	u64 zero = 0, *count = map_lookup(&buckets, &key);
+	if (!count) {
+		map_update(&buckets, &key, &zero, IF_ABSENT);
+		count = map_lookup(&buckets, &key);
+	}
+	if (count)
+		ADD(*count, 1);
+	return 0;
+}
+
+INLINE struct tally *make_group(u32 slot, struct machine *m, struct record *r)
+{
+	struct tally *group = map_lookup(&groups, &r->key);
+	if (group)
+		return group;
+	struct tally fresh = { .row = (u64)(slot + 1) << GROUP_ROW_SHIFT | ++m->groups_made };
+	map_update(&groups, &r->key, &fresh, IF_ABSENT);
+	return map_lookup(&groups, &r->key);
+}
+
+// Counts the record in its group and histograms. The event's count is not its job.
+GLOBAL int tally_values(u32 slot, u32 action_index)
+{
+	USE_SLOT(slot);
+	USE_ACTION(action_index);
+	struct event_tally *event = tally_of(action->event);
+	if (!event)
+		return 0;
+
+	if (r->weight)
+		ADD(event->sums.weight, r->weight);
+	if (action->flags & ACTION_MEASURE)
+		count_bucket(action->event, SCALE_VALUE, r->bucket);
+	if (!(action->flags & ACTION_GROUP))
+		return 0;
+	struct tally *group = make_group(slot, m, r);
+	if (!group) {
+		ADD(event->overflow, 1);
+		return 0;
+	}
+	ADD(group->hits, 1);
+	if (r->weight)
+		ADD(group->weight, r->weight);
+	if (action->flags & ACTION_MEASURE)
+		count_bucket(group->row, SCALE_VALUE, r->bucket);
+	return 0;
+}
+
+// Two CPUs can race for an extreme; user space checks both against the histogram.
+INLINE void add_call(struct tally *tally, u64 duration, u64 self, u64 correction)
+{
+	ADD(tally->total_ns, duration);
+	ADD(tally->self_ns, self);
+	ADD(tally->correction_ns, correction);
+	if (~duration > tally->inverted_min_ns)
+		tally->inverted_min_ns = ~duration;
+	if (duration > tally->max_ns)
+		tally->max_ns = duration;
+	ADD(tally->calls, 1);
+}
+
+GLOBAL int tally_call(u32 slot, u32 action_index, u64 self)
+{
+	USE_SLOT(slot);
+	USE_ACTION(action_index);
+	struct event_tally *event = tally_of(action->event);
+	if (!event)
+		return 0;
+
+	u64 duration = r->envelope.duration, correction = r->envelope.end - r->envelope.time - duration;
+	s32 bucket = bucket_of(duration);
+	if ((action->flags & (ACTION_TIME | ACTION_INTERNAL)) == ACTION_TIME)
+		count_bucket(action->event, SCALE_DURATION, bucket);
+	add_call(&event->sums, duration, self, correction);
+
+	struct tally *group = action->flags & ACTION_GROUP ? map_lookup(&groups, &r->key) : NULL;
+	if (group && (action->flags & ACTION_TIME)) {
+		count_bucket(group->row, SCALE_DURATION, bucket);
+		add_call(group, duration, self, correction);
+	}
+	return 0;
+}
