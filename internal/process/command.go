@@ -1,0 +1,190 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// StartError is a command that cannot be found or run.
+type StartError struct {
+	// Status is the one that a shell gives: 127 or 126.
+	Status int
+	name   string
+	cause  string
+}
+
+func (e *StartError) Error() string { return e.name + ": " + e.cause }
+
+func newStartError(name string, err error) *StartError {
+	var errno syscall.Errno
+	switch {
+	case !errors.As(err, &errno):
+		return &StartError{127, name, "command not found"}
+	case errno == unix.ENOENT:
+		return &StartError{127, name, errno.Error()}
+	}
+	return &StartError{126, name, errno.Error()}
+}
+
+// Find returns the file that a shell would run for name.
+func Find(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err == nil || errors.Is(err, exec.ErrDot) {
+		return path, nil
+	}
+	if !strings.Contains(name, "/") {
+		for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+			if info, err := os.Stat(filepath.Join(folder, name)); err == nil && info.Mode().IsRegular() {
+				return "", newStartError(name, unix.EACCES)
+			}
+		}
+	}
+	return "", newStartError(name, err)
+}
+
+// IsSetID reports whether running a file changes the user or group.
+func IsSetID(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0
+}
+
+// Command is a child that is held before its exec until Release.
+type Command struct {
+	PID int
+
+	name     string
+	socket   *os.File
+	followed bool
+	// stops gets the signal each time that job control stops the command.
+	stops  chan syscall.Signal
+	exited chan struct{}
+	status int
+	// reaping is held while the pid is given up, so that no stranger is signalled.
+	reaping sync.Mutex
+	reaped  bool
+}
+
+// Hold forks a child for the program at path. The child has the given files
+// mapped until it runs: the kernel refuses an instruction only in a mapped file,
+// and otherwise accepts a probe that never fires.
+func Hold(path string, arguments []string, user *User, files []*os.File) (*Command, error) {
+	l, err := newLaunch(path, arguments, user)
+	if err != nil {
+		return nil, err
+	}
+	defer MapPrivately(files)()
+	c := &Command{name: arguments[0], stops: make(chan syscall.Signal, 1), exited: make(chan struct{})}
+	if c.PID, c.socket, err = spawn(l); err != nil {
+		return nil, err
+	}
+	_, _ = c.socket.Read(make([]byte, 1))
+	return c, nil
+}
+
+// MapPrivately maps files as a loader would, until its result is called.
+func MapPrivately(files []*os.File) (unmap func()) {
+	var mappings [][]byte
+	for _, file := range files {
+		if info, err := file.Stat(); err == nil {
+			mapping, _ := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+			mappings = append(mappings, mapping)
+		}
+	}
+	return func() {
+		for _, mapping := range mappings {
+			_ = unix.Munmap(mapping)
+		}
+	}
+}
+
+// Release lets the command run, and returns once its program is loaded.
+func (c *Command) Release() error {
+	_, _ = c.socket.Write([]byte{0})
+	errno := make([]byte, 1)
+	n, _ := c.socket.Read(errno)
+	c.Abandon()
+	if n == 0 {
+		return nil
+	}
+	failure := newStartError(c.name, syscall.Errno(errno[0]))
+	if failure.Status == 127 {
+		failure.cause = fmt.Sprint("its interpreter or loader: ", failure.cause)
+	}
+	return failure
+}
+
+// Abandon makes a command that is still held exit without running.
+func (c *Command) Abandon() {
+	if c.socket.Close() == nil && !c.followed {
+		go c.await()
+	}
+}
+
+func (c *Command) await() {
+	for c.wait(unix.P_PID, c.PID, unix.WUNTRACED, func(_ int, status unix.WaitStatus) {
+		if status.Stopped() {
+			c.noteStop(status.StopSignal())
+		}
+	}) {
+	}
+}
+
+// wait handles the next change in a child or tracee, and is false if there is none.
+func (c *Command) wait(idType, id, options int, handle func(tid int, status unix.WaitStatus)) bool {
+	err := unix.Waitid(idType, id, &unix.Siginfo{}, unix.WEXITED|unix.WNOWAIT|options, nil)
+	if err != nil {
+		return errors.Is(err, unix.EINTR)
+	}
+	if idType == unix.P_ALL {
+		id = -1
+	}
+	var status unix.WaitStatus
+	c.reaping.Lock()
+	tid, _ := unix.Wait4(id, &status, unix.WNOHANG|options, nil)
+	ended := tid == c.PID && !status.Stopped() && !c.reaped
+	if ended {
+		if c.status = status.ExitStatus(); status.Signaled() {
+			c.status = 128 + int(status.Signal())
+		}
+		defer close(c.exited)
+		c.reaped = true
+	}
+	c.reaping.Unlock()
+	if tid > 0 {
+		handle(tid, status)
+	}
+	return true
+}
+
+func (c *Command) noteStop(signal syscall.Signal) {
+	select {
+	case c.stops <- signal:
+	default:
+	}
+}
+
+// Signal does nothing once the command has exited.
+func (c *Command) Signal(signal syscall.Signal) {
+	c.reaping.Lock()
+	defer c.reaping.Unlock()
+	if !c.reaped {
+		_ = unix.Kill(c.PID, signal)
+	}
+}
+
+// Exited is closed when the command has exited.
+func (c *Command) Exited() <-chan struct{} { return c.exited }
+
+// Wait returns the exit status, or 128 plus the signal that ended the command.
+func (c *Command) Wait() int {
+	<-c.exited
+	return c.status
+}

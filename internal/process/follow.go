@@ -1,0 +1,87 @@
+package process
+
+import (
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// Follower is told of a command's descendants, each held until the call returns.
+type Follower struct {
+	Born, Ended func(pid int)
+	// Execed says whether the process has a new main thread.
+	Execed func(pid int, newLeader bool)
+}
+
+// Follow seizes a held command with ptrace. Only new tasks, execs and signals
+// stop a tracee, and the kernel lets go of all of them if utrace dies.
+func (c *Command) Follow(follower Follower) error {
+	seized := make(chan error)
+	go func() {
+		// Every ptrace request has to come from the thread that seized.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		const options = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
+		err := ptrace(unix.PTRACE_SEIZE, c.PID, options)
+		if seized <- err; err != nil {
+			return
+		}
+		f := following{Follower: follower, command: c, isProcess: map[int]bool{c.PID: true}}
+		for c.wait(unix.P_ALL, 0, unix.WALL|unix.WNOTHREAD, f.handle) {
+		}
+	}()
+	err := <-seized
+	c.followed = err == nil
+	return err
+}
+
+type following struct {
+	Follower
+	command *Command
+	// isProcess holds every task that has been seen; it is false for a thread.
+	isProcess map[int]bool
+}
+
+func (f *following) handle(tid int, status unix.WaitStatus) {
+	if !status.Stopped() {
+		if f.isProcess[tid] {
+			f.Ended(tid)
+		}
+		delete(f.isProcess, tid)
+		return
+	}
+	if _, seen := f.isProcess[tid]; !seen {
+		// Only a main thread is found in the group of its own id.
+		if f.isProcess[tid] = unix.Tgkill(tid, tid, 0) != unix.ESRCH; f.isProcess[tid] {
+			f.Born(tid)
+		}
+	}
+
+	request, signal := unix.PTRACE_CONT, 0
+	switch event := int(status) >> 16; {
+	case event == 0:
+		signal = int(status.StopSignal())
+	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
+		// Job control has stopped it, and SIGCONT is to start it again.
+		request = unix.PTRACE_LISTEN
+		if tid == f.command.PID {
+			defer f.command.noteStop(status.StopSignal())
+		}
+	case event == unix.PTRACE_EVENT_EXEC:
+		former, err := unix.PtraceGetEventMsg(tid)
+		newLeader := err == nil && int(former) != tid
+		if newLeader {
+			delete(f.isProcess, int(former))
+		}
+		f.Execed(tid, newLeader)
+	}
+	// This fails only for a task that has been killed meanwhile.
+	_ = ptrace(request, tid, signal)
+}
+
+func ptrace(request, tid, data int) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, uintptr(data), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Live is a process that was running already. Its handle outlasts its pid.
+type Live struct {
+	PID    int
+	handle *os.File
+	exited chan struct{}
+}
+
+// OpenLive takes the id of a process, or of any of its threads.
+func OpenLive(id int) (*Live, error) {
+	pid, err := strconv.Atoi(statusOf(id)["Tgid"])
+	if err != nil {
+		return nil, fmt.Errorf("there is no process %d", id)
+	}
+	descriptor, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return nil, fmt.Errorf("process %d: %w", pid, err)
+	}
+	p := &Live{PID: pid, handle: os.NewFile(uintptr(descriptor), "pidfd"), exited: make(chan struct{})}
+	connection, err := p.handle.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	hasExited := func(descriptor uintptr) bool {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(descriptor), Events: unix.POLLIN}}, 0)
+		return ready > 0
+	}
+	if hasExited(uintptr(descriptor)) {
+		return nil, fmt.Errorf("process %d has exited", pid)
+	}
+	go func() {
+		_ = connection.Read(hasExited)
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// Exited is closed when the last thread has exited.
+func (p *Live) Exited() <-chan struct{} { return p.exited }
+
+// statusOf is empty for a task that does not exist.
+func statusOf(id int) map[string]string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
+	fields := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		name, value, _ := strings.Cut(line, ":")
+		fields[name] = strings.TrimSpace(value)
+	}
+	return fields
+}
+
+// LostMainThread reports whether a process goes on without its main thread.
+func LostMainThread(pid int) bool {
+	status := statusOf(pid)
+	return strings.HasPrefix(status["State"], "Z") && status["Threads"] != "1"
+}
+
+// InNestedNamespace reports whether a process is in a pid namespace below ours.
+func InNestedNamespace(pid int) bool { return len(strings.Fields(statusOf(pid)["NSpid"])) > 1 }
+
+// CheckProc makes sure that /proc counts pids as utrace does.
+func CheckProc() error {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return errors.New("/proc is not mounted for this pid namespace; mount it, as 'unshare --mount-proc' does")
+	}
+	return nil
+}
+
+// Children lists the children of every thread of a process.
+func Children(pid int) (children []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		for _, word := range strings.Fields(string(text)) {
+			if child, err := strconv.Atoi(word); err == nil && child != os.Getpid() {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
+}
