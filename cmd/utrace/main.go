@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"utrace/internal/process"
 	"utrace/internal/report"
 )
 
@@ -30,6 +31,8 @@ type runner func(args, afterDash []string) (exitStatus int, err error)
 
 func commands() []command {
 	return []command{
+		statCommand,
+		traceCommand,
 		listCommand,
 		completionCommand(),
 		versionCommand,
@@ -41,7 +44,9 @@ func main() {
 	status, err := dispatch(os.Args[1:])
 	if err != nil {
 		warn(err.Error())
-		if status == 0 {
+		if failed, ok := errors.AsType[*process.StartError](err); ok {
+			status = failed.Status
+		} else if status == 0 {
 			status = exitOwnError
 		}
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"utrace/internal/fetch"
@@ -70,7 +71,9 @@ func appendFlagged(out []byte, values []Value, parent string, indexed bool, writ
 		} else if parent != "" {
 			path = parent + "." + v.Name
 		}
-		out = appendFlagged(write(out, path, v), v.Members, path, v.Kind == fetch.Array, write)
+		if out = write(out, path, v); v.Unavailable == "" {
+			out = appendFlagged(out, v.Members, path, v.Kind == fetch.Array, write)
+		}
 	}
 	return out
 }
@@ -81,4 +84,8 @@ func appendComma(out []byte) []byte {
 		return out
 	}
 	return append(out, ',')
+}
+
+func hasCaveats(values []Value) bool {
+	return slices.ContainsFunc(values, func(v Value) bool { return v.Unavailable != "" || v.Truncated || hasCaveats(v.Members) })
 }

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"utrace/internal/safefile"
+)
+
+// outputFlags say where a report goes, and in which format.
+type outputFlags struct {
+	path, format string
+	json         bool
+	formats      []string
+}
+
+func addOutputFlags(flags *pflag.FlagSet, formats ...string) *outputFlags {
+	o := &outputFlags{formats: formats}
+	flags.StringVarP(&o.path, "output", "o", "", "write to `FILE`; - is standard output")
+	flags.BoolVarP(&o.json, "json", "j", false, "write one JSON object per line")
+	flags.StringVar(&o.format, "format", "", "write in this `FORMAT`: "+strings.Join(formats, ", "))
+	return o
+}
+
+// settleFormat applies -j, and -x if csv is set, and defaults to a table.
+func (o *outputFlags) settleFormat(csv bool) error {
+	for format, asked := range map[string]bool{"json": o.json, "csv": csv} {
+		if asked && o.format != "" && o.format != format {
+			return errors.New("-j, -x and --format each choose the format: give one of them")
+		}
+		if asked {
+			o.format = format
+		}
+	}
+	if o.format == "" {
+		o.format = "table"
+	}
+	if !slices.Contains(o.formats, o.format) {
+		return fmt.Errorf("--format takes %s here, not %q", strings.Join(o.formats, ", "), o.format)
+	}
+	return nil
+}
+
+// output is where a report goes. A file keeps what it held until the run has begun.
+type output struct {
+	*os.File
+	isOwn bool
+}
+
+func (o *outputFlags) open(standard *os.File) (output, error) {
+	switch o.path {
+	case "":
+		return output{File: standard}, nil
+	case "-", "/dev/stdout":
+		return output{File: os.Stdout}, nil
+	case "/dev/stderr":
+		return output{File: os.Stderr}, nil
+	}
+	file, err := safefile.Open(o.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	return output{file, true}, err
+}
+
+// begin empties the file.
+func (o output) begin() error {
+	if info, err := o.Stat(); err != nil || !o.isOwn || !info.Mode().IsRegular() {
+		return err
+	}
+	return o.Truncate(0)
+}
+
+// end takes the error of the last write, and says what to report. A reader that
+// has gone, as head does, is no fault.
+func (o output) end(err error) error {
+	if o.isOwn {
+		err = errors.Join(err, o.Close())
+	}
+	if errors.Is(err, unix.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"utrace/internal/report"
+	"utrace/internal/session"
+)
+
+var statCommand = command{
+	name:    "stat",
+	summary: "Count hits, count them by their values, or time calls",
+	usage:   "-e PROBE [FLAGS] [-- COMMAND]",
+	examples: `utrace stat -e 'zsh:z*' -- zsh -c true
+		utrace stat -e 'libc:getenv name=$arg1:string' -- ls
+		utrace stat -e 'libc:malloc bytes=$arg1' --hist bytes -- ls
+		utrace stat --latency -e 'libc:read,libc:write' -p 4242 -d 10s
+		utrace stat -I 1000 -x, -e 'postgres:%query__start' -f -p 4242`,
+	takesCommand: true,
+	flags: func(flags *pflag.FlagSet) runner {
+		s := &stat{runFlags: addRunFlags(flags), repeat: 1}
+		s.addGroupFlags(flags)
+		flags.IntVar(&s.top, "top", 0, "show the `N` most frequent groups (default: 10 in a table, else all)")
+		flags.VarP(&durationFlag{&s.interval, "ms"}, "interval-print", "I", "report every `MS` milliseconds")
+		flags.IntVarP(&s.repeat, "repeat", "r", 1, "run the command `N` times, and report the mean")
+		flags.StringVarP(&s.separator, "field-separator", "x", "", "write CSV with `SEP` between the fields")
+		s.output = addOutputFlags(flags, "table", "json", "csv")
+		return func(_, command []string) (int, error) { return s.run(command) }
+	},
+}
+
+// stat is the flags and the state of one stat command.
+type stat struct {
+	*runFlags
+	output      *outputFlags
+	top, repeat int
+	interval    time.Duration
+	separator   string
+
+	out output
+	// total sums the runs so far, and counts holds the counts of each.
+	total  *report.Snapshot
+	counts [][]uint64
+}
+
+func (s *stat) check(command []string) error {
+	switch {
+	case s.top < 0:
+		return errors.New("--top takes a number above 0")
+	case s.repeat < 1:
+		return errors.New("-r takes a number above 0")
+	case s.repeat > 1 && len(command) == 0:
+		return errors.New("-r repeats a command: give one after --")
+	case s.repeat > 1 && s.interval > 0:
+		return errors.New("-r does not go with -I")
+	case s.interval > 0 && s.interval < time.Millisecond:
+		return errors.New("-I takes at least 1 millisecond")
+	}
+	if s.separator == `\t` {
+		s.separator = "\t"
+	}
+	return s.output.settleFormat(s.separator != "")
+}
+
+func (s *stat) run(command []string) (status int, err error) {
+	if err := s.check(command); err != nil {
+		return 0, err
+	}
+	config, err := s.prepare(command)
+	if err != nil {
+		return 0, err
+	}
+	defer config.Signals.Close()
+	if s.out, err = s.output.open(os.Stderr); err != nil {
+		return 0, err
+	}
+	for done := false; !done; {
+		run, err := session.Start(config)
+		if err != nil {
+			return 0, errors.Join(err, s.reportTotal())
+		}
+		err = s.watch(run)
+		// The report comes before the detach, which can be slow.
+		if done = err != nil || len(s.counts) == s.repeat || run.Interrupted(); done {
+			if err == nil {
+				err = s.reportTotal()
+			}
+			err = s.out.end(err)
+		}
+		if status = finish(run); err != nil {
+			return 0, err
+		}
+	}
+	return status, nil
+}
+
+// watch reports the intervals of one run, and adds it to the total.
+func (s *stat) watch(run *session.Session) error {
+	if err := s.out.begin(); err != nil {
+		return err
+	}
+	var ticks <-chan time.Time
+	if s.interval > 0 {
+		ticks = time.Tick(s.interval)
+	}
+	var latest *report.Snapshot
+	for ended := false; !ended; {
+		select {
+		case <-ticks:
+		case <-run.Ended():
+			ended = true
+		}
+		snapshot, err := run.Snapshot()
+		if err == nil && s.interval > 0 {
+			_, err = s.out.Write(s.render(report.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed, Top: s.top}))
+		}
+		if err != nil {
+			return err
+		}
+		latest = snapshot
+	}
+
+	counts := make([]uint64, len(latest.Events))
+	for i := range counts {
+		counts[i] = latest.Events[i].Count
+	}
+	if s.counts = append(s.counts, counts); s.total == nil {
+		s.total = latest
+	} else {
+		s.total.Add(latest)
+	}
+	return nil
+}
+
+func (s *stat) reportTotal() error {
+	if s.total == nil {
+		return nil
+	}
+	total := report.Stat{Snapshot: s.total, Runs: s.counts, Top: s.top}
+	var text []byte
+	if s.interval == 0 {
+		text = s.render(total)
+	}
+	if s.output.format == "table" {
+		text = total.AppendFooter(text)
+	} else {
+		for _, note := range total.Notes {
+			warn(note)
+		}
+	}
+	_, err := s.out.Write(text)
+	return err
+}
+
+func (s *stat) render(results report.Stat) []byte {
+	switch s.output.format {
+	case "json":
+		return results.AppendJSON(nil)
+	case "csv":
+		return results.AppendCSV(nil, cmp.Or(s.separator, ","))
+	}
+	return results.AppendTable(nil)
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"utrace/internal/plan"
+	"utrace/internal/report"
+	"utrace/internal/session"
+	"utrace/internal/tracer"
+)
+
+var traceCommand = command{
+	name:    "trace",
+	summary: "Print a line for each hit, or for each finished call",
+	usage:   "-e PROBE [FLAGS] [-- COMMAND]",
+	examples: `utrace trace -e 'libc:getenv name=$arg1:string' -- ls
+		utrace trace -e 'app:cart.c:88 total item->name if total > 1000' -- ./app
+		utrace trace --tree -e 'app:*' -- ./app
+		utrace trace --slower 10ms -f -p 4242 -e 'postgres:%query__start..%query__done sql=$arg1:string'`,
+	takesCommand: true,
+	flags: func(flags *pflag.FlagSet) runner {
+		t := &trace{runFlags: addRunFlags(flags)}
+		t.options.Stream, t.options.Buffer = true, tracer.DefaultBuffer
+		flags.VarP(&sizeFlag{&t.limit, math.MaxInt}, "count", "n", "end the run after `N` events")
+		flags.Var(&sizeFlag{&t.options.SampleOneIn, math.MaxInt32}, "sample", "print one hit in `N`")
+		flags.BoolVar(&t.options.Announce, "tree", false, "print the calls of each thread nested; implies --latency")
+		flags.Var(&sizeFlag{&t.options.Buffer, tracer.MaxBuffer}, "buffer", "the `SIZE` of the ring that hits wait in")
+		t.output = addOutputFlags(flags, "table", "json", "csv")
+		return func(_, command []string) (int, error) { return t.run(command) }
+	},
+}
+
+// trace is the flags of one trace command.
+type trace struct {
+	*runFlags
+	output *outputFlags
+	limit  int
+}
+
+func (t *trace) run(command []string) (int, error) {
+	if err := t.output.settleFormat(false); err != nil {
+		return 0, err
+	}
+	t.plan.Latency = t.plan.Latency || t.options.Announce
+	// Other formats have a call's start and duration, from which nesting follows.
+	t.options.Announce = t.options.Announce && t.output.format == "table"
+	config, err := t.prepare(command)
+	if err != nil {
+		return 0, err
+	}
+	defer config.Signals.Close()
+	out, err := t.output.open(os.Stdout)
+	if err != nil {
+		return 0, err
+	}
+	run, err := session.Start(config)
+	if err != nil {
+		return 0, err
+	}
+	if err = out.begin(); err == nil {
+		err = t.stream(run, out)
+	}
+	err = out.end(err)
+	if status := finish(run); err == nil {
+		return status, nil
+	}
+	return 0, err
+}
+
+func (t *trace) stream(run *session.Session, out output) error {
+	format := t.format(run, out)
+	summary, err := run.Stream(out, format, uint64(t.limit))
+	snapshot, snapshotErr := run.Snapshot()
+	if snapshotErr != nil {
+		return snapshotErr
+	}
+	summary.Complete(snapshot)
+	if err == nil {
+		_, err = out.Write(format.AppendEnd(nil, summary))
+	}
+	for _, warning := range snapshot.Warnings() {
+		warn(warning)
+	}
+	if t.output.format != "json" || err != nil || summary.Lost > 0 {
+		warn(summary.String())
+	}
+	if summary.Lost > 0 && err == nil {
+		warn("to lose fewer, raise --buffer, or thin the hits with --sample or a condition")
+	}
+	if errors.Is(err, session.ErrStalled) {
+		return nil
+	}
+	return err
+}
+
+func (t *trace) format(run *session.Session, out output) report.HitFormat {
+	switch t.output.format {
+	case "json":
+		return report.JSONLines{}
+	case "csv":
+		return report.CSVLines{}
+	}
+	lines := report.TextLines{Start: run.StartTime(), Heading: isTerminal(out.File)}
+	for _, e := range run.Plan.Events {
+		lines.EventWidth = max(lines.EventWidth, len(e.Name))
+		lines.Timed = lines.Timed || e.Mode == plan.Calls || e.Mode == plan.Spans
+	}
+	if t.options.Announce {
+		return &report.Tree{TextLines: lines}
+	}
+	return &lines
+}

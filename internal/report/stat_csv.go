@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// AppendCSV writes perf's fields for each event, then its own. An event's
+// groups follow it, named EVENT{VALUES}.
+func (s Stat) AppendCSV(out []byte, separator string) []byte {
+	for i := range s.Events {
+		e := &s.Events[i]
+		row := func(count uint64, label string, latency *Latency) {
+			out = s.appendRowCSV(out, separator, i, count, label, latency)
+		}
+		row(e.Count, "", e.Latency)
+		shown, others := topGroups(e.Groups, s.Top)
+		for _, g := range shown {
+			row(g.Count, "{"+string(AppendValues(nil, g.Values))+"}", g.Latency)
+		}
+		if others > 0 {
+			row(others, "{others}", nil)
+		}
+		if e.Overflow > 0 {
+			row(e.Overflow, "{overflow}", nil)
+		}
+	}
+	return out
+}
+
+func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64, label string, latency *Latency) []byte {
+	e, runs := &s.Events[event], int64(s.runCount())
+	var fields []string
+	if s.IntervalEnd > 0 {
+		fields = append(fields, fmt.Sprintf("%.9f", s.IntervalEnd.Seconds()))
+	}
+	value := strconv.FormatUint(s.roundedMean(&Event{Count: count}), 10)
+	if e.Status == Skipped {
+		value = "<not counted>"
+	}
+	fields = append(fields, value, "", Escape(e.Name)+label)
+	if runs > 1 {
+		fields = append(fields, fmt.Sprintf("%.2f%%", s.spread(event)))
+	}
+	fields = append(fields,
+		fmt.Sprint(int64(s.Elapsed)/runs), fmt.Sprintf("%.2f", e.percentRunning()),
+		fmt.Sprintf("%.3f", rate(float64(count), s.Elapsed)), "/sec", string(e.Status))
+	if label == "" {
+		remarks := strings.Join(append([]string{e.Reason}, e.Caveats()...), "; ")
+		fields = append(fields, Escape(strings.TrimPrefix(remarks, "; ")), fmt.Sprint(int64(e.Overhead)/runs))
+	} else {
+		fields = append(fields, "", "")
+	}
+	if latency != nil {
+		for _, n := range append(append([]uint64{latency.Calls, latency.Unfinished}, latency.figures()...), latency.MeanCorrection()) {
+			fields = append(fields, strconv.FormatUint(n, 10))
+		}
+	}
+	for i, field := range fields {
+		if i > 0 {
+			out = append(out, separator...)
+		}
+		out = appendField(out, field, separator)
+	}
+	return append(out, '\n')
+}

@@ -1,0 +1,168 @@
+package session
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"utrace/internal/plan"
+	"utrace/internal/process"
+	"utrace/internal/report"
+	"utrace/internal/tracer"
+)
+
+// Config is what a run is made of. It serves for any number of runs.
+type Config struct {
+	Plan *plan.Plan
+	// Options has its Link chosen; its Scope is the session's to set.
+	Options tracer.Options
+	Target  *Target
+	Signals *process.Signals
+	// Warn gets what cannot wait for the report, from any goroutine.
+	Warn func(message string)
+}
+
+// Session is a run in progress.
+type Session struct {
+	Config
+	tracer  *tracer.Tracer
+	command *process.Command
+	// fileWide is set when probes are in every process that maps their file.
+	fileWide bool
+
+	started   time.Time
+	startTime uint64
+	// stop asks for the end; ended is closed once the tracer holds still.
+	stop     chan struct{}
+	stopOnce sync.Once
+	ended    chan struct{}
+
+	mutex       sync.Mutex
+	elapsed     time.Duration
+	attachments map[int]*tracer.Attachment
+	notes       []string
+	// gaps are the reasons why every event may have missed hits.
+	gaps    []string
+	stopErr error
+}
+
+// Start attaches the probes, and then starts the command if there is one.
+func Start(config Config) (*Session, error) {
+	s := &Session{Config: config, stop: make(chan struct{}), ended: make(chan struct{}), attachments: map[int]*tracer.Attachment{}}
+	process.RaiseFileLimit()
+	if err := s.begin(); err != nil {
+		if s.command != nil {
+			s.command.Abandon()
+			s.command.Wait()
+		}
+		if s.tracer != nil {
+			s.tracer.Close(nil)
+		}
+		return nil, err
+	}
+	go s.supervise()
+	return s, nil
+}
+
+func (s *Session) begin() (err error) {
+	if target := s.Target; len(target.Command) > 0 {
+		if s.command, err = process.Hold(target.commandPath, target.Command, target.user, s.probedFiles()); err != nil {
+			return err
+		}
+	}
+	if err := s.chooseScope(); err != nil {
+		return err
+	}
+	s.Options.Detachable = s.Target.MaxOverhead > 0
+	if s.tracer, err = tracer.Load(s.Plan, s.Options); err != nil {
+		return err
+	}
+	s.startTime = tracer.Now()
+	if err := s.attach(); err != nil {
+		return err
+	}
+	s.started = time.Now()
+	if s.command == nil {
+		return nil
+	}
+	if s.Interrupted() {
+		return errInterrupted
+	}
+	s.Signals.RelayTo(s.command)
+	return s.command.Release()
+}
+
+func (s *Session) probedFiles() (files []*os.File) {
+	for _, file := range s.Plan.Files {
+		files = append(files, file.Descriptor)
+	}
+	return files
+}
+
+// Ended is closed when the run is over, and snapshots no longer change.
+func (s *Session) Ended() <-chan struct{} { return s.ended }
+
+// Interrupted reports whether a signal has asked utrace to end.
+func (s *Session) Interrupted() bool { return isClosed(s.Signals.Interrupted()) }
+
+// StartTime is when the run began, on the clock of its hits.
+func (s *Session) StartTime() uint64 { return s.startTime }
+
+// End ends the run now.
+func (s *Session) End() {
+	s.stopOnce.Do(func() { close(s.stop) })
+	<-s.ended
+}
+
+// Snapshot is the results so far.
+func (s *Session) Snapshot() (*report.Snapshot, error) {
+	snapshot, err := s.tracer.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.noteEscapes(); err != nil {
+		return nil, err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if snapshot.Elapsed = s.elapsed; s.elapsed == 0 {
+		snapshot.Elapsed = time.Since(s.started)
+	}
+	snapshot.Notes = slices.Clone(s.notes)
+	for _, gap := range s.gaps {
+		for i := range snapshot.Events {
+			snapshot.Events[i].MarkPartial(gap)
+		}
+	}
+	return snapshot, s.stopErr
+}
+
+// Finish detaches, waits for the command, and returns its exit status or 0.
+// During a slow detach it calls progress.
+func (s *Session) Finish(progress func(closed, total int)) int {
+	s.End()
+	s.tracer.Close(progress)
+	if s.command == nil {
+		return 0
+	}
+	return s.command.Wait()
+}
+
+// record adds a message to the notes or the gaps, once.
+func (s *Session) record(list *[]string, message string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !slices.Contains(*list, message) {
+		*list = append(*list, message)
+	}
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}
