@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -31,7 +30,7 @@ type binary struct {
 	table    *functionTable
 	// implementers maps code that an IFUNC may choose to the IFUNCs that do.
 	implementers map[uint64][]*function
-	globals      map[string]func() (operand, error)
+	globals      map[string]func() (global, error)
 	debug        debugState
 }
 
@@ -43,7 +42,7 @@ func (b *builder) binary(file *object.File) *binary {
 		builder: b,
 		file:    file,
 		planned: &File{file.Path, file.Descriptor()},
-		globals: map[string]func() (operand, error){},
+		globals: map[string]func() (global, error){},
 		abi:     isa.ABIOf(file.ELF.Machine),
 		frames:  sync.OnceValue(func() *cfi.Table { return cfi.Load(file) }),
 		goTable: sync.OnceValue(func() *gotable.Table { return gotable.Load(file) }),
@@ -105,5 +104,9 @@ func (b *binary) label(address uint64, f *function) (label, functionName string)
 		return fmt.Sprintf("%#x", address), ""
 	}
 	functionName = b.shown(f.symbol)
-	return spec.QuoteName(functionName) + "+" + strconv.FormatUint(address-f.start, 10), functionName
+	point := spec.Point{Kind: spec.FunctionOffset, Name: spec.Exactly(functionName), Offset: address - f.start}
+	if f.hasNamesake {
+		point.File = f.sourceFile
+	}
+	return point.String(), functionName
 }

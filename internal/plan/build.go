@@ -96,7 +96,7 @@ func (b *builder) events(probes []spec.Probe) ([]*Event, error) {
 		if r == nil {
 			var err error
 			if r, err = newReader(d.probe, b.options.Latency); err != nil {
-				return nil, fmt.Errorf("%s: %w", d.probe.Text, err)
+				return nil, fmt.Errorf("%s: %w", d.probe.Head, err)
 			}
 			readers[d.probe] = r
 		}
@@ -112,7 +112,7 @@ func (b *builder) events(probes []spec.Probe) ([]*Event, error) {
 	}
 	for i := range probes {
 		if err := readers[&probes[i]].neverRead(); err != nil {
-			return nil, fmt.Errorf("%s: %w", probes[i].Text, err)
+			return nil, fmt.Errorf("%s: %w", probes[i].Head, err)
 		}
 	}
 	return events, nil

@@ -1,16 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"utrace/internal/place"
 	"utrace/internal/symname"
-)
-
-const (
-	inlinedHasNoReturn = "an inlined copy has no return to probe; --no-inlines leaves such copies out"
-	neverReturns       = " never returns"
 )
 
 // call is one function with the ways in which its calls begin and end.
@@ -55,7 +51,7 @@ func whyNoReturn(at spot) string {
 	case at.skip != "":
 		return at.skip
 	case at.inlined != "":
-		return inlinedHasNoReturn
+		return "an inlined copy has no return to probe; --no-inlines leaves such copies out"
 	case at.function == nil:
 		return "not the entry of a function, so it has no return"
 	case at.function.piece == symname.Cold:
@@ -115,7 +111,7 @@ func (e eventBuilder) addPair(c call, pair int) {
 		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], c.atExit)
 		site.Pair, site.Jumps, site.EntryStack = pair, exit.Jumps, exit.EntryStack
 	}
-	e.noteUnseen(c)
+	e.reportUnseen(c)
 }
 
 // addReturns probes a function's own return instructions, without its entry.
@@ -127,23 +123,25 @@ func (e eventBuilder) addReturns(c call, role Role) {
 		}
 		leaves = leaves || exit.Kind != place.Return
 	}
-	switch {
-	case leaves:
+	if leaves {
 		e.skip(c.spot, "also ends in a tail call, where a span cannot start or end")
-	case len(c.exits.Unseen) > 0:
-		for _, reason := range c.exits.Unseen {
-			e.skip(c.spot, reason)
-		}
-	case len(c.exits.Sites) == 0:
-		e.skip(c.spot, "the function"+neverReturns)
 	}
+	e.reportUnseen(c)
 }
 
-func (e eventBuilder) noteUnseen(c call) {
-	e.note(c.exits.Unseen...)
+// reportUnseen says which returns pass no site. A timed call then shows as
+// unfinished, but a count of returns would just be short.
+func (e eventBuilder) reportUnseen(c call) {
+	for _, reason := range c.exits.Unseen {
+		if e.Mode == Calls {
+			e.note(reason)
+		} else {
+			e.skip(c.spot, reason)
+		}
+	}
 	if len(c.exits.Sites) == 0 && len(c.exits.Unseen) == 0 {
-		_, name := c.binary.label(c.address, c.function)
-		e.note(name + neverReturns)
+		label, name := c.binary.label(c.address, c.function)
+		e.note(cmp.Or(name, label) + " never returns")
 	}
 }
 

@@ -69,7 +69,7 @@ func (b *binary) draft(probe *spec.Probe, drafts *draftList) error {
 	if err != nil {
 		return err
 	}
-	name := cmp.Or(probe.Name, b.eventName(probe, probe.Point)+".."+probe.End.String())
+	name := cmp.Or(probe.Name, b.eventName(probe, probe.Point)+probe.End.AsEnd())
 	d := drafts.find(name, probe)
 	for _, m := range matches {
 		d.add(m)

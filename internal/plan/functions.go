@@ -27,6 +27,8 @@ type function struct {
 	// untyped is a bare assembler label, which may as well mark data.
 	untyped          bool
 	isGo, goAssembly bool
+	// hasNamesake is set once another static of this name is in the same event.
+	hasNamesake bool
 }
 
 // functionTable builds each of its indexes when it is first needed.
@@ -35,6 +37,9 @@ type functionTable struct {
 	byName    map[string][]*function
 	byAddress []*function
 	cold      map[string][]*function
+	// searches counts the readable names that were asked for.
+	searches   int
+	bySpelling map[string][]*function
 }
 
 func newFunctionTable(file *object.File, symbols []object.Symbol, goTable *gotable.Table) *functionTable {
@@ -109,6 +114,21 @@ func (t *functionTable) named(name string) []*function {
 		}
 	}
 	return t.byName[name]
+}
+
+// spelt returns the functions with a readable name that the matcher spells, but
+// none for the first few: a search is cheaper than demangling every symbol.
+func (t *functionTable) spelt(matcher *symname.Matcher) []*function {
+	const worthAnIndex = 8
+	if t.searches++; t.searches == worthAnIndex {
+		t.bySpelling = map[string][]*function{}
+		for i := range t.all {
+			for _, key := range symname.Keys(t.all[i].name) {
+				t.bySpelling[key] = append(t.bySpelling[key], &t.all[i])
+			}
+		}
+	}
+	return t.bySpelling[matcher.Key()]
 }
 
 // at returns the function that holds address, under the best of its names.

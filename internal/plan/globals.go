@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"utrace/internal/cursor"
 	"utrace/internal/fetch"
 	"utrace/internal/object"
 	"utrace/internal/spec"
@@ -14,33 +15,52 @@ import (
 	"utrace/internal/symname"
 )
 
-// global is the variable that @name stands for. It is the same at every site,
-// and finding it reads all the symbols.
-func (b *binary) global(name string) (operand, error) {
-	find := b.globals[name]
+// global is the variable that @SYMBOL stands for.
+func (b *binary) global(wanted spec.Value) (operand, error) {
+	find := b.globals[wanted.Identifier]
 	if find == nil {
-		find = sync.OnceValues(func() (operand, error) { return b.findGlobal(name) })
-		b.globals[name] = find
+		find = sync.OnceValues(func() (global, error) { return b.findGlobal(wanted.Identifier) })
+		b.globals[wanted.Identifier] = find
 	}
-	return find()
+	g, err := find()
+	switch {
+	case err != nil:
+		return operand{}, err
+	case g.unreachable != nil:
+		return operand{value: unavailable(wanted.Name, g.unreachable)}, nil
+	case slices.Contains([]int{1, 2, 4, 8}, g.size) && !(g.holdsNoPointer && wanted.Type.Kind == spec.String):
+		return operand{scalar(fetch.Signed, g.size, g.address.Deref(g.size)), g.address}, nil
+	}
+	return operand{fetch.Value{Kind: fetch.Array, Size: g.size, TypeName: fmt.Sprintf("%d bytes", g.size)}, g.address}, nil
 }
 
-func (b *binary) findGlobal(name string) (operand, error) {
+// global is kept because finding it reads all the symbols.
+type global struct {
+	address fetch.Expr
+	size    int
+	// holdsNoPointer tells char[8] from char *, where the first value shows it.
+	holdsNoPointer bool
+	unreachable    error
+}
+
+func (b *binary) findGlobal(name string) (global, error) {
+	const largest = 1 << 30
 	symbol, err := b.dataSymbol(name)
 	if err != nil {
-		return operand{}, err
+		return global{}, err
 	}
-	address := b.liveAddress(symbol.Address)
+	g := global{size: int(min(symbol.Size, largest))}
 	if symbol.Type == elf.STT_TLS {
-		if address, err = b.threadLocalAddress(symbol.Address); err != nil {
-			return operand{value: unavailable(name, err)}, nil
-		}
+		g.address, g.unreachable = b.threadLocalAddress(symbol.Address)
+		return g, nil
 	}
-	if slices.Contains([]uint64{1, 2, 4, 8}, symbol.Size) {
-		return operand{scalar(fetch.Signed, int(symbol.Size), address.Deref(int(symbol.Size))), address}, nil
-	}
-	const largest = 1 << 30
-	return operand{fetch.Value{Kind: fetch.Array, Size: int(min(symbol.Size, largest)), TypeName: fmt.Sprintf("%d bytes", symbol.Size)}, address}, nil
+	initial := cursor.At(b.file.BytesAt(symbol.Address), 0)
+	word := initial.U64()
+	g.address = b.liveAddress(symbol.Address)
+	g.holdsNoPointer = word != 0 && !slices.ContainsFunc(b.file.ELF.Progs, func(p *elf.Prog) bool {
+		return p.Type == elf.PT_LOAD && word-p.Vaddr <= p.Memsz
+	})
+	return g, nil
 }
 
 // liveAddress gives the copy of a global variable that the file's code uses.

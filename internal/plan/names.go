@@ -73,7 +73,9 @@ func (b *binary) entrySpots(matcher *symname.Matcher, file string) ([]spot, symn
 		}
 	}
 	table, pattern := b.functions(), matcher.Pattern()
-	if !pattern.IsGlob() {
+	// Signatures and Go's methods hold stars, and are far more often names than globs.
+	mayBeName := !pattern.IsGlob() || strings.ContainsAny(pattern.Text, "()[<")
+	if mayBeName {
 		for _, f := range table.named(pattern.Text) {
 			add(f, f.name != pattern.Text)
 		}
@@ -82,16 +84,26 @@ func (b *binary) entrySpots(matcher *symname.Matcher, file string) ([]spot, symn
 		}
 	}
 	best := symname.ByGlob
-	for i := range table.all {
-		f := &table.all[i]
+	consider := func(f *function) {
 		rank := matcher.Rank(f.name)
 		if rank < best || rank == symname.ByGlob && f.untyped && !b.startsFunction(f) {
-			continue
+			return
 		}
 		if rank > best {
 			best, spots = rank, nil
 		}
 		add(f, false)
+	}
+	if mayBeName {
+		for _, f := range table.spelt(matcher) {
+			consider(f)
+		}
+	}
+	if best == symname.ByGlob {
+		spots = nil
+		for i := range table.all {
+			consider(&table.all[i])
+		}
 	}
 	return spots, best
 }
@@ -193,7 +205,22 @@ func (m match) distinct() match {
 	m.spots = slices.CompactFunc(m.spots, func(a, b spot) bool {
 		return a.address == b.address && a.inlined == "" && b.inlined == ""
 	})
+	if len(m.spots) > 1 {
+		markNamesakes(m.spots)
+	}
 	return m
+}
+
+func markNamesakes(spots []spot) {
+	bySymbol := map[string]*function{}
+	for _, at := range spots {
+		if f := at.function; f != nil {
+			if other := bySymbol[f.symbol]; other != nil && other.sourceFile != f.sourceFile {
+				f.hasNamesake, other.hasNamesake = true, true
+			}
+			bySymbol[f.symbol] = f
+		}
+	}
 }
 
 // withoutClones keeps the functions themselves, if there are any.

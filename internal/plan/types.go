@@ -95,7 +95,7 @@ func retype(o operand, wanted spec.Value) (fetch.Value, error) {
 	case t.Kind != spec.Natural:
 		value, err = o.asScalar(t)
 	case o.isUntyped() && value.Kind == fetch.Array:
-		err = fmt.Errorf("it is %s long; give a TYPE such as u8[16] or string", value.TypeName)
+		err = fmt.Errorf("%s are not one number; give a TYPE such as u8[16] or string", value.TypeName)
 	case o.isUntyped() && o.address != nil && value.IsScalar():
 		value = scalar(fetch.Signed, wordSize, o.word())
 	}
@@ -140,8 +140,7 @@ func (o operand) asString() (fetch.Value, error) {
 // asArray reads the elements that a pointer leads to, or that lie in the operand.
 func (o operand) asArray(t spec.Type) (fetch.Value, error) {
 	start := o.pointer()
-	isSymbolOrMemory := o.address != nil && (o.isUntyped() || o.value.Kind == fetch.Signed)
-	if isSymbolOrMemory && (o.isUntyped() || t.Length*t.Size == o.value.Size) {
+	if isPointer := o.value.Kind == fetch.Hex || o.value.Kind == fetch.String; o.address != nil && !isPointer {
 		start = o.address
 	}
 	if start == nil {

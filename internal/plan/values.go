@@ -62,7 +62,7 @@ func (b *binary) root(at spot, wanted spec.Value) (operand, error) {
 	case spec.Register:
 		return b.register(wanted.Identifier)
 	case spec.Symbol:
-		return b.global(wanted.Identifier)
+		return b.global(wanted)
 	case spec.ProcessID:
 		return operand{value: scalar(fetch.Signed, 4, fetch.Expr{{Op: fetch.ProcessID}})}, nil
 	}

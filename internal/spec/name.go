@@ -65,6 +65,8 @@ func (s *scanner) character(name *nameBuilder) error {
 
 func (s *scanner) unquotedCharacter(name *nameBuilder) error {
 	switch {
+	case len(name.text) >= MaxName:
+		return fmt.Errorf("a name is longer than %d bytes", MaxName)
 	case !s.take(`\`):
 		name.plain(s.rest()[:1])
 	case s.position == len(s.text):
@@ -87,13 +89,14 @@ func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF
 func (s *scanner) functionName() (Pattern, error) {
 	var name nameBuilder
 	var open []byte
+	start := s.position
 	for s.position < len(s.text) {
 		if token := s.nameToken(name.text); token != "" {
 			name.plain(token)
 			s.position += len(token)
 			continue
 		}
-		if len(open) == 0 && s.atNameEnd(name.text) {
+		if len(open) == 0 && s.atNameEnd(s.text[start:s.position]) {
 			break
 		}
 		// In brackets an apostrophe is a Rust lifetime, not a quote.
@@ -123,14 +126,14 @@ func nest(open []byte, c byte) []byte {
 	return open
 }
 
-func (s *scanner) atNameEnd(name []byte) bool {
+func (s *scanner) atNameEnd(typed string) bool {
 	switch s.peek() {
 	case '@', ':', '+', ';':
 		return true
 	case '%':
 		return !isGoEscape(s.rest())
 	case '.':
-		return s.seesSpan() && !isUnfinishedRustSymbol(name)
+		return s.seesSpan() && !isUnfinishedRustSymbol(typed)
 	}
 	return s.atWordEnd()
 }
@@ -142,9 +145,8 @@ func (s *scanner) seesSpan() bool { return s.sees("..") && !s.sees("../") }
 func isGoEscape(text string) bool { return len(text) > 2 && isDigit(text[1]) }
 
 // isUnfinishedRustSymbol recognises legacy mangling, which writes ".." for "::".
-func isUnfinishedRustSymbol(name []byte) bool {
+func isUnfinishedRustSymbol(text string) bool {
 	const hashSize = len("17h0123456789abcdefE")
-	text := string(name)
 	finished := len(text) > hashSize && strings.HasPrefix(text[len(text)-hashSize:], "17h")
 	return strings.HasPrefix(text, "_ZN") && strings.Contains(text, "$") && !finished
 }

@@ -39,7 +39,6 @@ func Parse(text string) ([]Probe, error) {
 			const shown = 200
 			return nil, fmt.Errorf("probe %.*q: %w", shown, text[start:], err)
 		}
-		probe.Text = strings.TrimSpace(text[start:s.position])
 		probes = append(probes, probe)
 	}
 	if len(probes) == 0 {
@@ -49,6 +48,7 @@ func Parse(text string) ([]Probe, error) {
 }
 
 func (s *scanner) probe() (Probe, error) {
+	start := s.position
 	probe := Probe{Name: s.eventName()}
 	err := s.targetAndPoint(&probe)
 	if err != nil {
@@ -61,7 +61,7 @@ func (s *scanner) probe() (Probe, error) {
 		}
 		probe.End = &end
 	}
-	if !s.atWordEnd() {
+	if probe.Head = s.text[start:s.position]; !s.atWordEnd() {
 		return Probe{}, s.expected("a space or the end of the probe")
 	}
 	for s.skipSpace(); !s.atProbeEnd(); s.skipSpace() {

@@ -36,6 +36,15 @@ func (p Point) String() string {
 	return text
 }
 
+// AsEnd is the text that makes the point the end of a span.
+func (p Point) AsEnd() string {
+	text := p.String()
+	if strings.HasPrefix(text, "/") {
+		return `..\` + text // "../" would be part of a path
+	}
+	return ".." + text
+}
+
 // QuoteName returns a function's or file's name as a point must spell it.
 // Wildcards stay bare, because an exact name wins over its reading as a glob.
 func QuoteName(name string) string {
@@ -58,7 +67,7 @@ func QuoteName(name string) string {
 
 // QuoteTarget returns a path or a short name as a probe must spell it.
 func QuoteTarget(target string) string {
-	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.HasPrefix(target, "%") || spellOut(target) != target ||
+	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.IndexAny(target, "%(") == 0 || spellOut(target) != target ||
 		strings.HasPrefix(target, markerGroup) || strings.HasPrefix(target, probeGroup) {
 		return quote(target)
 	}
@@ -68,7 +77,7 @@ func QuoteTarget(target string) string {
 // isBare is the quick answer for nearly every C name.
 func isBare(name string) bool {
 	for i := range len(name) {
-		if !isIdentifier(name[i]) {
+		if !isIdentifier(name[i]) || name[i] >= utf8.RuneSelf {
 			return false
 		}
 	}

@@ -6,6 +6,7 @@ package spec
 // Limits on probe text, far above real use.
 const (
 	MaxText        = 1 << 22 // bytes in one list of probes
+	MaxName        = 1 << 15 // bytes in one name
 	MaxValues      = 256     // values in one probe
 	MaxDepth       = 32      // steps in a value; nested brackets and negations in a condition
 	MaxArgument    = 64      // N in $argN
@@ -14,8 +15,8 @@ const (
 
 // Probe is one entry of a comma-separated list.
 type Probe struct {
-	// Text is the probe as typed.
-	Text string
+	// Head is the probe as typed, up to its values.
+	Head string
 	// Name, if set, renames the event and sums the matches into one row.
 	Name string
 	// Target is "" for a marker that is to be sought in any file.

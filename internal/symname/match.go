@@ -44,6 +44,20 @@ func NewMatcher(pattern spec.Pattern) *Matcher {
 // Pattern is what the Matcher was made from.
 func (m *Matcher) Pattern() spec.Pattern { return m.pattern }
 
+// Key is among the Keys of each symbol that the pattern is a readable name of.
+func (m *Matcher) Key() string { return m.squeezed }
+
+// Keys returns what an index of readable names must file symbol under.
+func Keys(symbol string) []string {
+	var keys []string
+	for spelling := range (&Matcher{hasBrackets: true}).spellings(symbol) {
+		if key := squeeze(spelling); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // Rank tries every spelling of symbol.
 func (m *Matcher) Rank(symbol string) Rank {
 	if symbol == m.pattern.Text {
@@ -138,7 +152,10 @@ func asPath(name string) string {
 	return typeName + "::" + method
 }
 
-func squeeze(name string) string { return strings.ReplaceAll(name, " ", "") }
+// squeeze drops spaces, and the "::" that Rust puts before generics.
+func squeeze(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(name, " ", ""), "::<", "<")
+}
 
 // mangledWords returns the words of a readable name that mangling keeps: those
 // before any bracket, less the ones that it abbreviates or that demangling adds.
