@@ -16,7 +16,7 @@ var threadPointerPath = []string{"thread", "fsbase"}
 
 // Calibration calls functions that consist of one of these and a return.
 var stubBodies = [...]string{
-	isa.Stepped:  "\x48\x89\xc0",                             // mov %rax,%rax
+	isa.Stepped:  "\x48\x83\xc0\x01",                         // add $1,%rax
 	isa.Emulated: "\x55\x5d",                                 // push %rbp; pop %rbp
 	isa.Fast:     "\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00", // the 10-byte nop
 }
