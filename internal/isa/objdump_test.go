@@ -65,7 +65,7 @@ func compareWithObjdump(t *testing.T, objdump, path string) {
 			code, l.address, l.length = code[1:], l.address+1, l.length-1
 		}
 		var inst isa.Inst
-		fault := ""
+		var fault string
 		switch {
 		case !inst.Decode(machine, code, l.address) || int(inst.Length) != l.length:
 			fault = "length"

@@ -205,7 +205,8 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 	}
 	inst, _ := m.decode(from)
 	for range limit {
-		passed, ok := inst, true
+		passed := inst
+		var ok bool
 		if forward {
 			site.Address += uint64(passed.Length)
 			inst, ok = m.decode(site.Address)

@@ -1,4 +1,4 @@
-// A Go program that makes the same calls on every run, apart from the runtime's.
+// Calls a spread of Go's library, and prints its time in nanoseconds.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 //go:noinline
@@ -32,6 +33,7 @@ func main() {
 	if len(os.Args) > 1 {
 		rounds, _ = strconv.Atoi(os.Args[1])
 	}
+	began := time.Now()
 	var packed bytes.Buffer
 	writer, _ := flate.NewWriter(&packed, flate.BestSpeed)
 	for round := range rounds {
@@ -42,5 +44,6 @@ func main() {
 		writer.Write([]byte(strings.Join(words, strconv.Quote(power.String())) + strconv.Itoa(fibonacci(10))))
 	}
 	writer.Close()
-	fmt.Printf("%x\n", sha256.Sum256(packed.Bytes()))
+	sum := sha256.Sum256(packed.Bytes())
+	fmt.Printf("%d %x\n", time.Since(began), sum)
 }
