@@ -137,13 +137,13 @@ func TestMovedAgainstUnmoved(t *testing.T) {
 		return program, append([]string{program}, args...)
 	}
 	for name, prepare := range map[string]func(*testing.T) (string, []string){
-		"zsh": func(t *testing.T) (string, []string) { return itself(fixture.Copy(t, "zsh"), "-f", loop, "20") },
+		"zsh": func(t *testing.T) (string, []string) { return itself(fixture.Copy(t, "zsh"), "-f", loop, "5") },
 		"python": func(t *testing.T) (string, []string) {
-			return itself(fixture.Copy(t, "/usr/bin/python3.11"), "-IS", "-c", "print(sorted({str(i): i**i for i in range(20)}.items()))")
+			return itself(fixture.Copy(t, "/usr/bin/python3.11"), "-IS", "-c", "import posix; sorted({str(i): i**i for i in range(20)}.items()); posix._exit(0)")
 		},
-		"glibc": func(t *testing.T) (string, []string) { return withLibrary(t, "libc.so.6", "zsh", "-f", loop, "20") },
+		"glibc": func(t *testing.T) (string, []string) { return withLibrary(t, "libc.so.6", "zsh", "-f", loop, "5") },
 		"libstdc++": func(t *testing.T) (string, []string) {
-			return withLibrary(t, "libstdc++.so.6", fixture.Build(t, fixture.Program{Compiler: "g++", Sources: []string{"place/streams.cc"}, Flags: []string{"-std=c++17"}}))
+			return withLibrary(t, "libstdc++.so.6", fixture.Build(t, fixture.Program{Compiler: "g++", Sources: []string{"place/streams.cc"}, Flags: []string{"-O2"}}), "8")
 		},
 		"go": func(t *testing.T) (string, []string) {
 			return itself(fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"place/workload/main.go"}}))

@@ -125,17 +125,17 @@ func (c *Code) keepsToOwnFrame(address uint64) bool {
 // isJumpedTo reports whether another function ends in a jump to f. Timing that
 // one compares return addresses at the returns of f.
 func (c *Code) isJumpedTo(f Function) bool {
-	for b := range c.branchesTo(f.Start) {
+	for b := range c.branchesTo(f.bounds()) {
 		if b.inst.Flow != isa.Call {
 			return true
 		}
 	}
-	if before, ok := c.boundsAt(f.Start - 1); ok {
-		if _, last := c.instructionAround(c.body(before), f.Start-1); last.Flow == isa.Next || last.Flow == isa.Branch {
-			return true
-		}
+	before, ok := c.boundsAt(f.Start - 1)
+	if !ok {
+		return false
 	}
-	return c.hasShortJumpFromOutside(c.body(f.bounds()), Range{f.Start, f.Start + 1})
+	_, last := c.instructionAround(c.body(before), f.Start-1)
+	return last.Flow == isa.Next || last.Flow == isa.Branch
 }
 
 // mayUnwindFromSignal reports whether a signal handler that interrupts a function

@@ -44,31 +44,24 @@ func (c *Code) indexCallers() *callers {
 	return t
 }
 
-// branch is a call or jump that decoding has confirmed.
-type branch struct {
-	address uint64
-	inst    isa.Inst
-	from    Range
-}
-
-// branchesTo yields the long calls and jumps to target from known functions.
-func (c *Code) branchesTo(target uint64) iter.Seq[branch] {
+// branchesTo yields the calls of f and the jumps to it from known functions.
+func (c *Code) branchesTo(f Range) iter.Seq[branch] {
 	if c.callers == nil {
 		c.callers = c.indexCallers()
 	}
 	t := c.callers
 	return func(yield func(branch) bool) {
-		for i := *t.head(uint32(target - t.base)); i != 0; i = t.links[i-1].next {
-			l := t.links[i-1]
-			if t.base+uint64(l.target) != target {
-				continue
+		report := func(opcode uint64) bool {
+			b, verdict := c.confirmBranch(opcode, f.Start)
+			return verdict != confirmed || yield(b)
+		}
+		for i := *t.head(uint32(f.Start - t.base)); i != 0; i = t.links[i-1].next {
+			if l := t.links[i-1]; t.base+uint64(l.target) == f.Start && !report(t.base+uint64(l.source)) {
+				return
 			}
-			bounds, ok := c.boundsAt(t.base + uint64(l.source))
-			if !ok || !c.body(bounds).sound {
-				continue
-			}
-			address, inst := c.instructionAround(c.body(bounds), t.base+uint64(l.source))
-			if inst.Flow != isa.Next && inst.Target == target && !yield(branch{address, inst, bounds}) {
+		}
+		for opcode := range c.shortJumpsFromOutside(c.body(f), Range{f.Start, f.Start + 1}) {
+			if !report(opcode) {
 				return
 			}
 		}
@@ -79,12 +72,12 @@ func (c *Code) branchesTo(target uint64) iter.Seq[branch] {
 // functions that jump to it, and says which calls those let the tracer see.
 func (c *Code) landings(f Function) ([]Exit, string) {
 	var exits []Exit
-	starts := []uint64{f.Start}
-	for i := 0; i < len(starts) && i <= maxTailCallees; i++ {
-		for b := range c.branchesTo(starts[i]) {
+	callees := []Range{f.bounds()}
+	for i := 0; i < len(callees) && i <= maxTailCallees; i++ {
+		for b := range c.branchesTo(callees[i]) {
 			if b.inst.Flow != isa.Call {
-				if !slices.Contains(starts, b.from.Start) {
-					starts = append(starts, b.from.Start)
+				if !slices.Contains(callees, b.from) {
+					callees = append(callees, b.from)
 				}
 			} else if exit, ok := c.landingAfter(b); ok {
 				exits = append(exits, exit)

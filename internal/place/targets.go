@@ -3,6 +3,7 @@ package place
 import (
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"utrace/internal/isa"
@@ -182,37 +183,68 @@ func (c *Code) enterSwitchCases(b, part *body) {
 	}
 }
 
-// hasShortJumpFromOutside looks for a neighbour's two-byte jump into window.
+// shortJumpsFromOutside yields the opcode and target of what may be a two-byte
+// jump from a neighbour of b into window.
+func (c *Code) shortJumpsFromOutside(b *body, window Range) iter.Seq2[uint64, uint64] {
+	return func(yield func(opcode, target uint64) bool) {
+		if c.machine != elf.EM_X86_64 {
+			return
+		}
+		first, end := window.Start-min(window.Start, isa.ShortReach), window.End+isa.ShortReach
+		for first < window.Start && !c.file.IsCode(first) {
+			first++
+		}
+		code := c.file.BytesAt(first)
+		for source := first; source < min(end, first+uint64(len(code))); source++ {
+			if b.sound && b.contains(source) {
+				source = b.End - 1
+				continue
+			}
+			if target, ok := isa.ShortTarget(code[source-first:], source); ok && window.contains(target) && !yield(source, target) {
+				return
+			}
+		}
+	}
+}
+
 func (c *Code) hasShortJumpFromOutside(b *body, window Range) bool {
-	if c.machine != elf.EM_X86_64 {
-		return false
-	}
-	first, end := window.Start-min(window.Start, isa.ShortReach), window.End+isa.ShortReach
-	for first < window.Start && !c.file.IsCode(first) {
-		first++
-	}
-	code := c.file.BytesAt(first)
-	for source := first; source < min(end, first+uint64(len(code))); source++ {
-		if b.sound && b.contains(source) {
-			source = b.End - 1
+	for opcode, target := range c.shortJumpsFromOutside(b, window) {
+		if b.sound && !b.startsInstruction(target) {
 			continue
 		}
-		target, ok := isa.ShortTarget(code[source-first:], source)
-		if ok && window.contains(target) && (!b.sound || b.startsInstruction(target)) && c.mayBranchAt(source, target) {
+		if _, verdict := c.confirmBranch(opcode, target); verdict != refuted {
 			return true
 		}
 	}
 	return false
 }
 
-// mayBranchAt is false if the opcode that a scan saw is known to be no such branch.
-func (c *Code) mayBranchAt(opcode, target uint64) bool {
+type confirmation uint8
+
+const (
+	undecided confirmation = iota
+	refuted
+	confirmed
+)
+
+// branch is a call or jump in the function with the bounds from.
+type branch struct {
+	address uint64
+	inst    isa.Inst
+	from    Range
+}
+
+// confirmBranch decodes the function around an opcode that a scan saw.
+func (c *Code) confirmBranch(opcode, target uint64) (branch, confirmation) {
 	bounds, ok := c.boundsAt(opcode)
 	if !ok || !c.body(bounds).sound {
-		return true
+		return branch{}, undecided
 	}
-	_, inst := c.instructionAround(c.body(bounds), opcode)
-	return inst.Flow != isa.Next && inst.Target == target
+	address, inst := c.instructionAround(c.body(bounds), opcode)
+	if inst.Flow == isa.Next || inst.Target != target {
+		return branch{}, refuted
+	}
+	return branch{address, inst, bounds}, confirmed
 }
 
 func (c *Code) instructionAround(b *body, address uint64) (uint64, isa.Inst) {
