@@ -34,6 +34,8 @@ func commands() []command {
 		statCommand,
 		traceCommand,
 		listCommand,
+		linesCommand,
+		varsCommand,
 		completionCommand(),
 		versionCommand,
 		helpCommand(),

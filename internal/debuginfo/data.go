@@ -15,6 +15,7 @@ import (
 	"utrace/internal/debugfile"
 	"utrace/internal/dwarfdata"
 	"utrace/internal/object"
+	"utrace/internal/symname"
 )
 
 // Data is the debug info of one file. It reads only what each question needs,
@@ -28,8 +29,9 @@ type Data struct {
 	// Symbols includes those that were stripped into the debug file.
 	Symbols func() []object.Symbol
 
-	code  []dwarfdata.Range
-	units map[*dwarfdata.Unit]*unit
+	code   []dwarfdata.Range
+	pieces map[uint64]symname.Piece
+	units  map[*dwarfdata.Unit]*unit
 	// indexes find a unit by address; the cheaper one comes first.
 	indexes []func() []dwarfdata.UnitRange
 }

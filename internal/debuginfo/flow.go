@@ -163,3 +163,14 @@ func (f *flow) followsOnce(start, end uint64) bool {
 	}
 	return f.index(end) >= 0
 }
+
+// JumpsOut returns where an out-of-line function's direct tail calls go.
+func (s *Scope) JumpsOut() []uint64 {
+	var targets []uint64
+	for _, n := range s.body.controlFlow().nodes {
+		if (n.flow == isa.Branch || n.flow == isa.Jump) && (!s.Contains(n.target) || n.target == s.Start().Address) {
+			targets = append(targets, n.target)
+		}
+	}
+	return targets
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"utrace/internal/dwarfdata"
+	"utrace/internal/symname"
 )
 
 // Language is a family of languages that share naming and calling conventions.
@@ -82,4 +83,18 @@ func LastWord(name string) string {
 		name, _, _ = strings.Cut(strings.ReplaceAll(name, "(anonymous namespace)", ""), "(")
 	}
 	return strings.TrimSpace(name[strings.LastIndexAny(name, ":.")+1:])
+}
+
+// Piece says, by its symbol, whether an out-of-line function is a clone or a part.
+func (s *Scope) Piece() symname.Piece {
+	data := s.body.unit.data
+	if data.pieces == nil {
+		data.pieces = map[uint64]symname.Piece{}
+		for _, symbol := range data.Symbols() {
+			if _, piece := symname.Split(symbol.Name); piece != symname.Whole {
+				data.pieces[symbol.Address] = piece
+			}
+		}
+	}
+	return data.pieces[s.Start().Address]
 }

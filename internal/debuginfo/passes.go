@@ -25,13 +25,18 @@ type candidate struct {
 // Passes chooses among a line's rows. A line has one for each of its statements,
 // again after each interruption by another line, and in each copy of its code.
 func (s *Source) Passes(line int) Passes {
+	var passes Passes
 	var copies []*Scope
 	rows := map[*Scope][]candidate{}
 	for _, statement := range s.lines[line] {
 		u := statement.unit
 		function := u.data.FunctionAt(statement.row.Address)
-		if function == nil || function.body.unit != u {
-			continue // assembly, or a copy that the linker dropped
+		if function == nil {
+			passes.addUnscoped(statement)
+			continue
+		}
+		if function.body.unit != u {
+			continue // a copy that the linker dropped
 		}
 		point := function.body.pointOf(statement.row)
 		if s.within != nil && !s.within[point.Function] || point.IsEntry && point.Function.isSecondHalf() {
@@ -42,7 +47,6 @@ func (s *Source) Passes(line int) Passes {
 		}
 		rows[point.Function] = append(rows[point.Function], candidate{point, statement.row})
 	}
-	var passes Passes
 	for _, scope := range copies {
 		if scope.body.unit.hasMarkers() {
 			passes.addMarked(scope, rows[scope])
@@ -56,24 +60,23 @@ func (s *Source) Passes(line int) Passes {
 	return passes
 }
 
+// addUnscoped takes a line's first row in each function that DWARF does not describe.
+func (p *Passes) addUnscoped(s statement) {
+	start, end, _ := s.unit.data.Unwinding().Range(s.row.Address)
+	if slices.ContainsFunc(p.Points, func(other Point) bool { return other.Address >= start && other.Address < end }) {
+		p.Doubtful = true
+		return
+	}
+	p.Points = append(p.Points, Point{Position: s.row.Position(), File: s.unit.path(s.row.File), Line: int(s.row.Line)})
+}
+
 // isSecondHalf reports whether s is what gcc split off a function, whose opening
 // line has then run already.
 func (s *Scope) isSecondHalf() bool {
 	if s.IsInlined() {
 		return s.isRejoinedPart()
 	}
-	if !s.Entry.Origin().Exists() {
-		return false
-	}
-	address := s.Start().Address
-	for _, symbol := range s.body.unit.data.Symbols() {
-		if symbol.Address == address {
-			if _, piece := symname.Split(symbol.Name); piece == symname.Tail {
-				return true
-			}
-		}
-	}
-	return false
+	return s.Piece() == symname.Tail
 }
 
 // addFirst takes the rows that control reaches before any other of the line.
@@ -158,9 +161,9 @@ func (s *Scope) freshMarkers(line []candidate) map[dwarfdata.Position]bool {
 	firstAt := map[uint64]dwarfdata.Position{}
 	var previous dwarfdata.Row
 	var markers []dwarfdata.Row
-	for row := range b.rows() {
-		if row.IsStatement && (own[row.Position()] || !s.encloses(b.pointOf(row).Function)) {
-			markers = append(markers, row)
+	for _, marker := range b.allMarkers() {
+		if own[marker.Position] || !s.encloses(marker.Function) {
+			markers = append(markers, marker.row)
 		}
 	}
 	for i, row := range markers {
@@ -181,6 +184,17 @@ func (s *Scope) freshMarkers(line []candidate) map[dwarfdata.Position]bool {
 		return !marked
 	})
 	return fresh
+}
+
+func (b *body) allMarkers() []candidate {
+	if b.markers == nil {
+		for row := range b.rows() {
+			if row.IsStatement {
+				b.markers = append(b.markers, candidate{b.pointOf(row), row})
+			}
+		}
+	}
+	return b.markers
 }
 
 // encloses reports whether inner is inlined, at any depth, in s.

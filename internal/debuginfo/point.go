@@ -11,7 +11,7 @@ import (
 // Point is a place in the code, seen as part of one copy of a function.
 type Point struct {
 	dwarfdata.Position
-	// Function is that copy, inlined or not.
+	// Function is that copy, inlined or not. It is nil where DWARF has only lines.
 	Function *Scope
 	// IsEntry is set if the point stands for a call of Function.
 	IsEntry bool
@@ -23,20 +23,23 @@ type Point struct {
 }
 
 // PointAt is the point just before the instruction at address, as a debugger
-// that stopped there sees it.
-func (d *Data) PointAt(address uint64) (Point, bool) {
-	function := d.FunctionAt(address)
-	if function == nil {
-		return Point{}, false
+// that stopped there sees it. At a function's start it is the function's entry.
+func (d *Data) PointAt(address uint64) Point {
+	point := Point{Position: dwarfdata.Position{Address: address, View: dwarfdata.LastView}}
+	u := d.unitAt(address)
+	if u == nil {
+		return point
 	}
-	if address == function.Start().Address {
-		return function.entryPoint(), true
+	if function := u.functionAt(address); function != nil {
+		if address == function.Start().Address {
+			return function.entryPoint()
+		}
+		point.Function = function.innermost(address).Function()
 	}
-	point := Point{Position: dwarfdata.Position{Address: address, View: dwarfdata.LastView}, Function: function.innermost(address).Function()}
-	if row, ok := function.body.unit.rowAt(address); ok {
-		point.File, point.Line = function.body.unit.path(row.File), int(row.Line)
+	if row, ok := u.rowAt(address); ok {
+		point.File, point.Line = u.path(row.File), int(row.Line)
 	}
-	return point, true
+	return point
 }
 
 func (s *Scope) entryPoint() Point {
@@ -46,9 +49,10 @@ func (s *Scope) entryPoint() Point {
 }
 
 // AfterPrologue returns the later point at which the parameters of the function
-// that p enters are in its frame, if that is passed exactly once per call.
+// that p enters are in its frame, if that is passed exactly once per call. In
+// optimised code there is no such point.
 func (p Point) AfterPrologue() (Point, bool) {
-	if !p.IsEntry || p.Function.IsInlined() {
+	if !p.IsEntry || p.Function.IsInlined() || p.Function.body.isOptimized() {
 		return p, false
 	}
 	end := p.Function.PrologueEnd()

@@ -33,6 +33,7 @@ type body struct {
 	expanded bool
 	inlined  []*Scope
 	sources  map[string][]sourceFunction
+	markers  []candidate
 	flow     *flow
 }
 
@@ -196,5 +197,32 @@ func (b *body) isOptimized() bool {
 	const attrGNUAllCallSites dwarf.Attr = 0x2117
 	e := b.root.Entry
 	isClang := strings.Contains(e.Unit.Root().Attr(dwarf.AttrProducer).Text(), "clang version")
-	return isClang && (e.Flag(dwarf.AttrCallAllCalls) || e.Flag(attrGNUAllCallSites)) || LanguageOf(e) == Rust && len(b.inlined) > 0
+	return b.unit.hasMarkers() || isClang && (e.Flag(dwarf.AttrCallAllCalls) || e.Flag(attrGNUAllCallSites)) || LanguageOf(e) == Rust && len(b.inlined) > 0
+}
+
+// IsInlinedCall is IsInlined, except for a part that was put back into its own function.
+func (s *Scope) IsInlinedCall() bool {
+	for s.isRejoinedPart() {
+		s = s.Parent.Function()
+	}
+	return s.IsInlined()
+}
+
+// HasSignature is false where an absent type does not mean void: in assembly
+// code, and in the minimal debug info of -g1.
+func (s *Scope) HasSignature() bool {
+	const assembly = 0x8001
+	unit := s.Entry.Declaration().Unit
+	if unit.Root().Attr(dwarf.AttrLanguage).Number == assembly {
+		return false
+	}
+	if s.Entry.Type().Exists() || s.Entry.Inherited(dwarf.AttrPrototyped).Exists() {
+		return true
+	}
+	for e := range unit.Root().Children() {
+		if e.Tag() == dwarf.TagBaseType || e.Tag() == dwarf.TagImportedUnit {
+			return true
+		}
+	}
+	return LanguageOf(s.Entry) == Go
 }

@@ -85,6 +85,11 @@ func (e Expr) Plus(n int64) Expr {
 // Deref reads size bytes at the address that e gives.
 func (e Expr) Deref(size int) Expr { return e.Then(Load, int64(size)) }
 
+// Provided makes e unavailable, for reason, where condition is 0.
+func (e Expr) Provided(condition Expr, reason int64) Expr {
+	return slices.Concat(e, condition).Then(Require, reason)
+}
+
 // Fits reports whether e stays within MaxDepth words.
 func (e Expr) Fits() bool {
 	depth := 0

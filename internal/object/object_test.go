@@ -108,8 +108,8 @@ func readEverything(t interface{ Fatalf(string, ...any) }, content []byte) {
 	file.BuildID()
 	file.IsProgram()
 	file.DynamicStrings(elf.DT_NEEDED)
-	file.AddressSlot(0x4000)
-	file.ThreadOffsetSlot(0)
+	for range file.Slots() {
+	}
 }
 
 func TestDamagedFiles(t *testing.T) {

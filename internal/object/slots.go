@@ -2,21 +2,32 @@ package object
 
 import (
 	"debug/elf"
+	"iter"
 
 	"utrace/internal/cursor"
 )
 
-// AddressSlot returns the word in which the loader puts the address of the
-// variable that the file defines at address. The file's own code goes through
-// it, because the program may hold the live copy of a library's variable.
-func (f *File) AddressSlot(address uint64) (slot uint64, ok bool) {
-	return f.findSlot(uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_AARCH64_GLOB_DAT), address)
-}
+// SlotKind is what the loader puts in a slot.
+type SlotKind uint8
 
-// ThreadOffsetSlot returns the word in which the loader puts the distance from
-// the thread pointer to the thread-local at offset in the file's block.
-func (f *File) ThreadOffsetSlot(offset uint64) (slot uint64, ok bool) {
-	return f.findSlot(uint32(elf.R_X86_64_TPOFF64), uint32(elf.R_AARCH64_TLS_TPREL64), offset)
+// The kinds that lead to variables.
+const (
+	AddressSlot      SlotKind = iota + 1
+	ThreadOffsetSlot          // a thread-local's distance from the thread pointer
+	ModuleSlot                // the number of a file's thread-local block, then an offset in it
+	DescriptorSlot            // a function that finds a thread-local, then its argument
+)
+
+// Slot is a place in the global offset table.
+type Slot struct {
+	Kind    SlotKind
+	Address uint64
+	// Symbol is "" for something private to the file.
+	Symbol string
+	// Defined is set if the file itself has the variable, at the address or
+	// thread-local offset Target.
+	Defined bool
+	Target  uint64
 }
 
 // IsProgram tells a program, whose thread-locals lie at a fixed place, from a library.
@@ -29,25 +40,44 @@ func (f *File) IsProgram() bool {
 	return f.ELF.Type == elf.ET_EXEC || f.Interpreter() != "" && len(f.DynamicStrings(elf.DT_SONAME)) == 0
 }
 
-func (f *File) findSlot(x86Type, armType uint32, target uint64) (slot uint64, ok bool) {
-	wanted := x86Type
-	if f.ELF.Machine == elf.EM_AARCH64 {
-		wanted = armType
-	}
-	table, symbols := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB)
-	for size := range f.dynamicValues(elf.DT_RELASZ) {
-		table = table[:min(size, uint64(len(table)))]
-	}
-	for c := cursor.At(table, 0); c.More(); {
-		slot, kind, index, addend := c.U64(), c.U32(), uint64(c.U32()), c.U64()
-		if kind != wanted {
-			continue
+// Slots yields the slots through which the file's code reaches variables.
+func (f *File) Slots() iter.Seq[Slot] {
+	return func(yield func(Slot) bool) {
+		table, symbols, names := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB), f.dynamicTable(elf.DT_STRTAB)
+		tables := [][]byte{table, f.dynamicTable(elf.DT_JMPREL)}
+		for i, sizeTag := range []elf.DynTag{elf.DT_RELASZ, elf.DT_PLTRELSZ} {
+			for size := range f.dynamicValues(sizeTag) {
+				tables[i] = tables[i][:min(size, uint64(len(tables[i])))]
+			}
+			for c := cursor.At(tables[i], 0); c.More(); {
+				address, kind, index, addend := c.U64(), slotKind(c.U32()), uint64(c.U32()), c.U64()
+				if kind == 0 {
+					continue
+				}
+				symbol := cursor.At(symbols, index*elf.Sym64Size)
+				name := stringAt(names, uint64(symbol.U32()))
+				symbol.Skip(2)
+				defined := elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF || index == 0
+				slot := Slot{kind, address, name, defined, symbol.U64() + addend}
+				if !symbol.Failed() && !c.Failed() && !yield(slot) {
+					return
+				}
+			}
 		}
-		symbol := cursor.At(symbols, index*elf.Sym64Size+6)
-		defined := elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF || index == 0
-		if defined && symbol.U64()+addend == target && !symbol.Failed() && !c.Failed() {
-			return slot, true
-		}
 	}
-	return 0, false
+}
+
+// slotKind needs no machine: the two number their relocations far apart.
+func slotKind(relocation uint32) SlotKind {
+	switch relocation {
+	case uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_AARCH64_GLOB_DAT):
+		return AddressSlot
+	case uint32(elf.R_X86_64_TPOFF64), uint32(elf.R_AARCH64_TLS_TPREL64):
+		return ThreadOffsetSlot
+	case uint32(elf.R_X86_64_DTPMOD64), uint32(elf.R_AARCH64_TLS_DTPMOD64):
+		return ModuleSlot
+	case uint32(elf.R_X86_64_TLSDESC), uint32(elf.R_AARCH64_TLSDESC):
+		return DescriptorSlot
+	}
+	return 0
 }

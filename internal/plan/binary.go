@@ -8,6 +8,7 @@ import (
 	"utrace/internal/cfi"
 	"utrace/internal/gotable"
 	"utrace/internal/isa"
+	"utrace/internal/linkage"
 	"utrace/internal/object"
 	"utrace/internal/place"
 	"utrace/internal/sdt"
@@ -27,6 +28,7 @@ type binary struct {
 	goTable  func() *gotable.Table
 	markers  func() []sdt.Marker
 	operands *sdt.Compiler
+	linkage  *linkage.Table
 	table    *functionTable
 	// implementers maps code that an IFUNC may choose to the IFUNCs that do.
 	implementers map[uint64][]*function
@@ -50,6 +52,7 @@ func (b *builder) binary(file *object.File) *binary {
 	}
 	bin.code = place.New(file, b.options.Placement, bin.codeAt)
 	bin.operands = sdt.NewCompiler(file, sync.OnceValue(bin.symbols))
+	bin.linkage = linkage.New(file, bin.operands.ThreadBlock())
 	b.binaries[file] = bin
 	return bin
 }

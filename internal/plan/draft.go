@@ -55,6 +55,9 @@ func (b *builder) draft(probe *spec.Probe, drafts *draftList) error {
 }
 
 func (b *binary) draft(probe *spec.Probe, drafts *draftList) error {
+	if namesVariables(probe) {
+		b.fetchSymbols()
+	}
 	matches, err := b.resolve(probe.Point)
 	if err != nil {
 		return err

@@ -31,6 +31,7 @@ func newEvent(d *draft, r *reader, options *Options) (*Event, error) {
 			e.note("counted, not timed: only a function, or a span POINT..POINT, has a duration")
 		}
 		for _, at := range d.spots {
+			at = r.wherePossible(at)
 			e.addSite(at, Hit, r.read(at, everything), place.Request{})
 		}
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"debug/elf"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -51,36 +50,16 @@ func (b *binary) findGlobal(name string) (global, error) {
 	}
 	g := global{size: int(min(symbol.Size, largest))}
 	if symbol.Type == elf.STT_TLS {
-		g.address, g.unreachable = b.threadLocalAddress(symbol.Address)
+		g.address, g.unreachable = b.linkage.ThreadLocal(symbol.Address)
 		return g, nil
 	}
 	initial := cursor.At(b.file.BytesAt(symbol.Address), 0)
 	word := initial.U64()
-	g.address = b.liveAddress(symbol.Address)
+	g.address = b.linkage.Global(symbol.Address)
 	g.holdsNoPointer = word != 0 && !slices.ContainsFunc(b.file.ELF.Progs, func(p *elf.Prog) bool {
 		return p.Type == elf.PT_LOAD && word-p.Vaddr <= p.Memsz
 	})
 	return g, nil
-}
-
-// liveAddress gives the copy of a global variable that the file's code uses.
-func (b *binary) liveAddress(address uint64) fetch.Expr {
-	if slot, found := b.file.AddressSlot(address); found {
-		return fetch.AtAddress(slot).Deref(wordSize)
-	}
-	return fetch.AtAddress(address)
-}
-
-// threadLocalAddress gives the variable at offset in the file's block.
-func (b *binary) threadLocalAddress(offset uint64) (fetch.Expr, error) {
-	threadPointer := fetch.Expr{{Op: fetch.ThreadPointer}}
-	if b.file.IsProgram() {
-		return threadPointer.Plus(b.operands.ThreadBlock() + int64(offset)), nil
-	}
-	if slot, found := b.file.ThreadOffsetSlot(offset); found {
-		return threadPointer.Combine(fetch.Add, fetch.AtAddress(slot).Deref(wordSize)), nil
-	}
-	return nil, errors.New("a library's thread-local whose place only the loader knows")
 }
 
 func (b *binary) dataSymbol(name string) (object.Symbol, error) {

@@ -194,6 +194,9 @@ func (b *binary) appendCalls(matches []match, point spec.Point, spots []spot, wi
 	if len(m.spots) == 0 {
 		return matches
 	}
+	if withInlined {
+		m.notes = append(m.notes, b.inliningNotes(m.spots)...)
+	}
 	return append(matches, m.distinct())
 }
 

@@ -88,10 +88,14 @@ func (r *reader) read(at spot, wanted selection) reading {
 	}
 	for i := range r.questions {
 		q := &r.questions[i]
-		if isResult := q.value.Root == spec.Result; isResult && wanted&results == 0 || !isResult && wanted&entryValues == 0 {
+		value := q.value
+		if wanted != everything {
+			value = at.binary.asResult(at, value)
+		}
+		if isResult := value.Root == spec.Result; isResult && wanted&results == 0 || !isResult && wanted&entryValues == 0 {
 			continue
 		}
-		values, err := r.answer(at, q, &out)
+		values, err := r.answer(at, q, value, &out)
 		q.answered, q.failure = q.answered || err == nil, cmp.Or(q.failure, err)
 		if q.test == nil {
 			out.show(values)
@@ -103,8 +107,8 @@ func (r *reader) read(at spot, wanted selection) reading {
 	return out
 }
 
-func (r *reader) answer(at spot, q *question, out *reading) ([]fetch.Value, error) {
-	values, err := at.binary.values(at, q.value)
+func (r *reader) answer(at spot, q *question, wanted spec.Value, out *reading) ([]fetch.Value, error) {
+	values, err := at.binary.values(at, wanted)
 	if err != nil {
 		values = []fetch.Value{unavailable(q.value.Name, err)}
 	}

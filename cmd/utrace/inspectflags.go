@@ -1,0 +1,62 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"utrace/internal/plan"
+	"utrace/internal/spec"
+)
+
+// inspectFlags are what lines and vars share.
+type inspectFlags struct {
+	plan.Options
+	asJSON bool
+	output string
+}
+
+func addInspectFlags(flags *pflag.FlagSet, row string) *inspectFlags {
+	f := &inspectFlags{}
+	flags.BoolVarP(&f.asJSON, "json", "j", false, "write one JSON object for each "+row)
+	flags.StringVarP(&f.output, "output", "o", "-", "write to `FILE`")
+	flags.IntSliceVarP(&f.Scope.PIDs, "pid", "p", nil, "look in the files that the processes `PID,...` map")
+	flags.StringArrayVarP(&f.SourceDirs, "source", "s", nil, "also look for source files in `DIR` (repeatable)")
+	flags.StringArrayVar(&f.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
+	flags.BoolVar(&f.NoDemangle, "no-demangle", false, "print C++ and Rust names as the linker has them")
+	return f
+}
+
+func (f *inspectFlags) run(args []string, show func(*plan.Inspector, *bufio.Writer) error) (int, error) {
+	if len(args) != 1 {
+		return 0, errors.New("expected one TARGET:POINT, such as ./app:main")
+	}
+	target, point, err := spec.ParsePoint(args[0])
+	if err != nil {
+		return 0, err
+	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		f.Progress = os.Stderr
+	}
+	inspector, err := plan.Inspect(target, point, f.Options)
+	if err != nil {
+		return 0, err
+	}
+	defer inspector.Close()
+	return withOutput(f.output, func(w io.Writer) (int, error) {
+		out := bufio.NewWriter(w)
+		return 0, errors.Join(show(inspector, out), out.Flush())
+	})
+}
+
+// printJSONLine leaves a write error for the buffer's Flush to report.
+func printJSONLine(out io.Writer, row any) {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(row)
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+
+	"utrace/internal/fetch"
+	"utrace/internal/plan"
+	"utrace/internal/report"
+)
+
+var varsCommand = command{
+	name:    "vars",
+	summary: "Show the variables at each copy of a point, and which can be read",
+	usage:   "[FLAGS] TARGET:POINT",
+	examples: `utrace vars ./app:checkout:8
+		utrace vars --externs ./app:cart.c:88
+		utrace vars libc:malloc`,
+	flags: varsFlags,
+}
+
+type variableRow struct {
+	Name      string `json:"name"`
+	Type      string `json:"type"`
+	Available bool   `json:"available"`
+	// Reason says why it is not, or what limits one that is.
+	Reason string `json:"reason,omitempty"`
+}
+
+type scopeRow struct {
+	Site    string        `json:"site"`
+	Address string        `json:"address"`
+	Inlined string        `json:"inlined,omitempty"`
+	File    string        `json:"file"`
+	Line    int           `json:"line"`
+	Vars    []variableRow `json:"vars"`
+}
+
+func varsFlags(flags *pflag.FlagSet) runner {
+	externs := flags.Bool("externs", false, "add the globals of the point's source file")
+	inspection := addInspectFlags(flags, "site")
+	flags.BoolVar(&inspection.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
+	return func(args, _ []string) (int, error) {
+		return inspection.run(args, func(in *plan.Inspector, out *bufio.Writer) error {
+			scopes, err := in.Variables(*externs)
+			for _, scope := range scopes {
+				row := scopeRow{scope.Site, fmt.Sprintf("%#x", scope.Address), scope.Inlined, scope.File, scope.Line, []variableRow{}}
+				for _, value := range scope.Variables {
+					row.Vars = append(row.Vars, newVariableRow(value))
+				}
+				if inspection.asJSON {
+					printJSONLine(out, row)
+				} else {
+					row.print(out)
+				}
+			}
+			return err
+		})
+	}
+}
+
+func newVariableRow(value fetch.Value) variableRow {
+	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable}
+	row.Available = value.Unavailable == "" && len(value.Members) == 0
+	for _, step := range value.Expr {
+		if step == (fetch.Step{Op: fetch.Require, Arg: int64(fetch.OptimizedOut)}) {
+			row.Reason = "only in calls from callers that describe it"
+		}
+	}
+	for _, member := range value.Members {
+		part := newVariableRow(member)
+		if row.Available = row.Available || part.Available; row.Reason == "" {
+			row.Reason = part.Reason
+		}
+	}
+	if row.Available && row.Reason != "" && len(value.Members) > 0 {
+		row.Reason = "partly unavailable"
+	}
+	return row
+}
+
+func (r scopeRow) print(out io.Writer) {
+	heading := fmt.Sprintf("%s at %s:%d", r.Site, r.File, r.Line)
+	if r.Inlined != "" {
+		heading += ", in an inlined copy of " + r.Inlined
+	}
+	fmt.Fprintln(out, report.Escape(heading))
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, v := range r.Vars {
+		fmt.Fprintf(table, "    %s\t%s", report.Escape(v.Name), report.Escape(v.Type))
+		if v.Reason != "" {
+			fmt.Fprintf(table, "  (%s)", v.Reason)
+		}
+		fmt.Fprintln(table)
+	}
+	if len(r.Vars) == 0 {
+		fmt.Fprintln(table, "    (no variables)")
+	}
+	_ = table.Flush() // the caller's buffer keeps the error
+}

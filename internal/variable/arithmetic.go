@@ -1,0 +1,139 @@
+package variable
+
+import (
+	"utrace/internal/cursor"
+	"utrace/internal/fetch"
+)
+
+const tooWide unavailable = "wider than 64 bits"
+
+// arithmetic runs the operations that compute. A typed term is kept extended to
+// 64 bits, so the machine's operations are right for it.
+func (c *compiler) arithmetic(op uint8) bool {
+	switch {
+	case op == opPlusConstant:
+		a := c.pop()
+		c.pushResult(a, plus(a.expr, int64(c.code.ULEB())))
+	case op == opAbs || op == opNegate || op == opNot:
+		a := c.pop()
+		c.pushResult(a, unary(op, a))
+	case op >= opEqual && op <= opNotEqual:
+		b, a := c.pop(), c.pop()
+		c.pushResult(term{isFloat: a.isFloat}, comparison(op, a, b))
+	case op >= opAnd && op <= opXor:
+		b, a := c.pop(), c.pop()
+		c.pushResult(a, binary(op, a, b))
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *compiler) pushResult(like term, result fetch.Expr) {
+	if like.isFloat {
+		c.fail(inFloats)
+	}
+	c.push(like.holding(result))
+}
+
+// holding returns a term of t's type.
+func (t term) holding(e fetch.Expr) term {
+	if t.expr = e; t.bits != 0 {
+		t.expr = extend(e, t.bits, t.signed)
+	}
+	return t
+}
+
+func (t term) isUnsigned() bool { return t.bits != 0 && !t.signed }
+
+func unary(op uint8, a term) fetch.Expr {
+	negated := fetch.Constant(0).Combine(fetch.Subtract, a.expr)
+	switch {
+	case op == opNot:
+		return a.expr.Combine(fetch.Xor, fetch.Constant(-1))
+	case op == opNegate:
+		return negated
+	case a.isUnsigned():
+		return a.expr
+	}
+	return choose(a.expr.Combine(fetch.LessSigned, fetch.Constant(0)), negated, a.expr)
+}
+
+func binary(op uint8, a, b term) fetch.Expr {
+	switch {
+	case op == opDivide && a.isUnsigned():
+		return a.expr.Combine(fetch.DivideUnsigned, b.expr)
+	case op == opModulo && a.signed:
+		return a.expr.Combine(fetch.Subtract, a.expr.Combine(fetch.DivideSigned, b.expr).Combine(fetch.Multiply, b.expr))
+	case op == opShiftRight && a.signed:
+		a.expr = extend(a.expr, a.bits, false)
+	case op == opShiftRightSigned && a.isUnsigned():
+		a.expr = extend(a.expr, a.bits, true)
+	}
+	return a.expr.Combine(map[uint8]fetch.Op{
+		opAnd: fetch.And, opOr: fetch.Or, opXor: fetch.Xor, opPlus: fetch.Add, opMinus: fetch.Subtract,
+		opMultiply: fetch.Multiply, opDivide: fetch.DivideSigned, opModulo: fetch.ModuloUnsigned,
+		opShiftLeft: fetch.ShiftLeft, opShiftRight: fetch.ShiftRight, opShiftRightSigned: fetch.ShiftRightSigned,
+	}[op], b.expr)
+}
+
+func comparison(op uint8, a, b term) fetch.Expr {
+	test := fetch.LessSigned
+	switch {
+	case op == opEqual || op == opNotEqual:
+		test = fetch.Equal
+	case a.isUnsigned():
+		test = fetch.LessUnsigned
+	}
+	if op == opGreater || op == opAtMost {
+		a, b = b, a
+	}
+	result := a.expr.Combine(test, b.expr)
+	if op == opNotEqual || op == opAtMost || op == opAtLeast {
+		return result.Combine(fetch.Xor, fetch.Constant(1))
+	}
+	return result
+}
+
+// typed runs the operations that name a base type.
+func (c *compiler) typed(op uint8) bool {
+	switch op {
+	case opConstType, opGNUConstType:
+		typeOffset := c.code.ULEB()
+		bytes := c.code.Bytes(uint64(c.code.U8()))
+		number := cursor.At(bytes, 0)
+		c.push(c.asType(fetch.Constant(int64(number.Unsigned(min(len(bytes), wordSize)))), typeOffset))
+	case opRegisterType, opGNURegisterType:
+		c.pushWord(c.frame.register(c.code.ULEB()))
+		c.push(c.asType(c.pop().expr, c.code.ULEB()))
+	case opDerefType, opGNUDerefType:
+		size := c.code.U8()
+		c.push(c.asType(c.load(min(size, wordSize)), c.code.ULEB()))
+	case opConvert, opGNUConvert:
+		from := c.pop()
+		to := c.asType(from.expr, c.code.ULEB())
+		if from.isFloat != to.isFloat || from.isFloat && from.bits != to.bits {
+			c.fail(inFloats)
+		}
+		c.push(to)
+	case opReinterpret, opGNUReinterpret:
+		c.push(c.asType(c.pop().expr, c.code.ULEB()))
+	default:
+		return false
+	}
+	return true
+}
+
+// asType gives e the base type at an offset in the unit; 0 is the generic type.
+func (c *compiler) asType(e fetch.Expr, typeOffset uint64) term {
+	if typeOffset == 0 {
+		return term{expr: e}
+	}
+	t := dataType{Entry: c.unit.EntryAt(c.unit.Offset() + typeOffset)}
+	bits := t.valueBits()
+	if bits <= 0 || bits > 64 {
+		c.fail(tooWide)
+		return term{expr: e}
+	}
+	return term{bits: bits, signed: t.isSigned(), isFloat: t.encoding() == encodingFloat}.holding(e)
+}

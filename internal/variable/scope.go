@@ -1,0 +1,182 @@
+package variable
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+	"strings"
+
+	"utrace/internal/debuginfo"
+	"utrace/internal/dwarfdata"
+)
+
+const tagGNUParameterPack dwarf.Tag = 0x4108
+
+// Variable is a name in scope.
+type Variable struct {
+	Name string
+	// IsParameter is false for Go's results, which DWARF lists as parameters.
+	IsParameter bool
+
+	entry    dwarfdata.Entry
+	isGlobal bool
+	// escaped marks a Go variable on the heap, of which DWARF has the address.
+	escaped bool
+}
+
+// Locals returns the parameters in order, then the other variables from the
+// outermost block inwards. A name that an inner one hides is left out.
+func (f *Frame) Locals() []Variable {
+	if f.locals != nil || f.point.Function == nil {
+		return f.locals
+	}
+	f.locals = []Variable{}
+	for _, scope := range slices.Backward(f.point.Scopes()) {
+		for _, e := range declaredIn(scope.Entry) {
+			f.addLocal(e)
+		}
+	}
+	return f.locals
+}
+
+func (f *Frame) addLocal(e dwarfdata.Entry) {
+	name, escaped := strings.CutPrefix(e.Name(), "&")
+	isParameter := e.Tag() == dwarf.TagFormalParameter && e.Inherited(dwarf.AttrVarParam).Number == 0
+	if !isUsersName(name) || e.Inherited(dwarf.AttrArtificial).Number != 0 && name != "this" && !strings.HasPrefix(name, "__closure") {
+		return
+	}
+	v := Variable{Name: name, IsParameter: isParameter, entry: e, escaped: escaped, isGlobal: e.Declaration().Flag(dwarf.AttrExternal)}
+	switch i := slices.IndexFunc(f.locals, func(other Variable) bool { return other.Name == name }); {
+	case i < 0:
+		f.locals = append(f.locals, v)
+	case !f.isDeclaredLater(e) && (!f.point.IsEntry || !f.locals[i].IsParameter):
+		f.locals = append(slices.Delete(f.locals, i, i+1), v)
+	}
+}
+
+// isUsersName leaves out what compilers make up, but keeps Go's ~r0 and ~p0.
+func isUsersName(name string) bool {
+	return name != "" && name != "_" && name[0] != '.' && name[0] != '#' && !strings.HasPrefix(name, "__for_")
+}
+
+// isDeclaredLater reports whether the point comes before e hides another variable.
+func (f *Frame) isDeclaredLater(e dwarfdata.Entry) bool {
+	return f.point.Line > 0 && e.Inherited(dwarf.AttrDeclLine).Number > uint64(f.point.Line)
+}
+
+// declaredIn returns a scope's variables in the order of the source. A copy of a
+// function may leave out some that its abstract description has.
+func declaredIn(scope dwarfdata.Entry) []dwarfdata.Entry {
+	own := variablesOf(scope)
+	abstract := scope.Attr(dwarf.AttrAbstractOrigin).Entry()
+	if !abstract.Exists() {
+		return own
+	}
+	if deeper := abstract.Attr(dwarf.AttrAbstractOrigin).Entry(); deeper.Exists() {
+		abstract = deeper
+	}
+	var all []dwarfdata.Entry
+	for _, declared := range variablesOf(abstract) {
+		i := slices.IndexFunc(own, func(e dwarfdata.Entry) bool { return e.Declaration() == declared.Declaration() })
+		switch {
+		case i >= 0:
+			all, own = append(all, own[i]), slices.Delete(own, i, i+1)
+		case debuginfo.LanguageOf(declared) != debuginfo.Go: // which lists those of all blocks together
+			all = append(all, declared)
+		}
+	}
+	return append(all, own...)
+}
+
+func variablesOf(scope dwarfdata.Entry) []dwarfdata.Entry {
+	var parameters, others []dwarfdata.Entry
+	scope.Walk(func(e dwarfdata.Entry, _ int) bool {
+		switch e.Tag() {
+		case dwarf.TagFormalParameter:
+			parameters = append(parameters, e)
+		case dwarf.TagVariable:
+			others = append(others, e)
+		}
+		// clang keeps a function's statics in a block without code.
+		isBareBlock := e.Tag() == dwarf.TagLexDwarfBlock && !e.HasCode() && scope.HasCode() && !e.Origin().Exists()
+		return e.Tag() == tagGNUParameterPack || isBareBlock
+	})
+	return append(parameters, others...)
+}
+
+// object returns where a variable is and what type it has.
+func (f *Frame) object(v Variable) instance {
+	o := instance{dataType: typeOf(v.entry)}
+	switch {
+	case v.isGlobal:
+		o.at = f.locateGlobal(v.entry)
+	case isStatic(v.entry):
+		o.at = f.locate(v.entry)
+	case f.point.Detached:
+		o.at = nowhere(unavailable("the debug info does not say which inlined copy this is"))
+	case f.atFirstInstruction() && !f.point.Function.IsInlined() && debuginfo.LanguageOf(f.point.Function.Entry) == debuginfo.Go:
+		if parameter, ok := f.goAtEntry(v); ok {
+			return parameter
+		}
+		o.at = nowhere(NotSetYet)
+	case f.point.IsEntry && v.entry.Tag() != dwarf.TagFormalParameter && !v.entry.Inherited(dwarf.AttrConstValue).Exists():
+		o.at = nowhere(NotSetYet)
+	default:
+		o.at = f.locateLocal(v)
+	}
+	if v.escaped {
+		return f.target(o, o.bare(), 0)
+	}
+	return o
+}
+
+func isStatic(e dwarfdata.Entry) bool {
+	code := e.Inherited(dwarf.AttrLocation).Bytes
+	if len(code) == 0 {
+		return false
+	}
+	first, last := code[0], code[len(code)-1]
+	return (first == opAddress || first == opAddressIndex || first == opGNUAddressIndex) && last != opStackValue ||
+		first != opFrameBase && (last == opThreadLocal || last == opGNUThreadLocal)
+}
+
+// locateLocal distrusts stack slots in a prologue: compilers describe them as
+// filled from the function's first instruction.
+func (f *Frame) locateLocal(v Variable) location {
+	function := f.point.Function
+	isCalled := f.atFirstInstruction() && !function.IsInlined()
+	f.usedStack = false
+	at := f.locate(v.entry)
+	if isCalled && (f.usedStack || at.whyMissing() == error(optimizedOut)) && v.IsParameter {
+		if passed, ok := f.passedByConvention(v.entry); ok {
+			return passed
+		}
+	}
+	if f.usedStack && f.inPrologue() && !f.isInCallersFrame(at) {
+		return nowhere(frameNotReady)
+	}
+	return at
+}
+
+func (f *Frame) inPrologue() bool {
+	function := f.point.Function.Outermost()
+	start := function.Start().Address
+	return f.point.Address == start || f.point.Address > start && f.point.Address < function.PrologueEnd() &&
+		debuginfo.LanguageOf(function.Entry) != debuginfo.Go
+}
+
+// isInCallersFrame recognises an argument that was passed on the stack.
+func (f *Frame) isInCallersFrame(at location) bool {
+	top, err := f.callFrameAddress()
+	if err != nil || len(at) != 1 || at[0].address == nil {
+		return false
+	}
+	base, offset := splitOffset(at[0].address)
+	topBase, topOffset := splitOffset(top)
+	// clang's offsets from the stack pointer hold only after the prologue.
+	code, _, _ := f.frameBaseCode()
+	return slices.Equal(base, topBase) && offset >= topOffset && slices.Equal(code, []byte{opCallFrameAddress})
+}
+
+// symbolOf is the name by which the linker knows a variable.
+func symbolOf(e dwarfdata.Entry) string { return cmp.Or(e.LinkageName(), e.Name()) }

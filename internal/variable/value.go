@@ -1,0 +1,257 @@
+package variable
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"strings"
+
+	"utrace/internal/fetch"
+	"utrace/internal/spec"
+)
+
+// How much of a struct or array is read.
+const (
+	MaxDepth    = 4
+	MaxElements = 32
+	MaxLeaves   = 128
+)
+
+// Operand is a compiled value, before any TYPE that the user gave.
+type Operand struct {
+	Value fetch.Value
+	// Address is where it lies, or nil if it is not in memory as a whole.
+	Address fetch.Expr
+}
+
+// Compile resolves a variable and its steps.
+func (f *Frame) Compile(wanted spec.Value) (Operand, error) {
+	o, steps, err := f.find(wanted)
+	if err != nil {
+		return Operand{}, err
+	}
+	wanted.Steps = steps
+	return f.operand(o, wanted)
+}
+
+// Read compiles a whole variable into at most leaves values.
+func (f *Frame) Read(v Variable, leaves int) fetch.Value {
+	r := renderer{f, leaves}
+	return r.render(v.Name, f.object(v), 0)
+}
+
+func (f *Frame) operand(o instance, wanted spec.Value) (Operand, error) {
+	o, err := f.follow(o, wanted.Steps)
+	if err != nil {
+		return Operand{}, fmt.Errorf("%s: %w", wanted.Text, err)
+	}
+	o = f.referent(o)
+	r := renderer{f, MaxLeaves}
+	result := Operand{Value: r.render(wanted.Name, o, 0)}
+	if o.width == 0 {
+		result.Address, _ = o.at.address(o.bare().size())
+	}
+	s, isSequence := f.sequence(o, o.bare())
+	switch {
+	case wanted.Type.Kind == spec.Natural && !o.Exists() && !o.isAddress:
+		return result, fmt.Errorf("%s: the target of a void pointer needs a TYPE, as in %[1]s:u32", wanted.Text)
+	case wanted.Type.Kind == spec.Natural || o.isAddress:
+	case isSequence && wanted.Type == spec.Type{Kind: spec.String}:
+		result.Value = s.text(result.Value)
+	case isSequence && wanted.Type.Length > 0 && s.missing == nil:
+		result = Operand{Value: fetch.Value{Kind: fetch.Hex, Size: wordSize, Expr: s.start}}
+	case result.Address != nil && result.Value.Unavailable != "":
+		result.Value = fetch.Value{Kind: fetch.Array} // only its type was the obstacle
+	}
+	return result, nil
+}
+
+// renderer turns an instance into a tree of values, while leaves last.
+type renderer struct {
+	*Frame
+	leaves int
+}
+
+func (r *renderer) render(name string, o instance, depth int) fetch.Value {
+	v := fetch.Value{Name: name, TypeName: o.name()}
+	if o.isAddress {
+		v.TypeName = o.pointerName()
+	}
+	// A reference among members stays an address, as it may lead in circles.
+	if t := o.bare(); depth == 0 || t.isReference() && !typeOf(t.Entry).bare().isRecord() {
+		o = r.referent(o)
+	}
+	t := o.bare()
+	if strings.HasPrefix(t.Name(), "&") && strings.HasSuffix(t.Name(), "alloc::string::String") && t.isPointer() && !o.isAddress {
+		o = r.through(o)
+		t = o.bare()
+	}
+	s, isSequence := r.sequence(o, t)
+	switch {
+	case o.isAddress:
+		v.Kind, v.Size = fetch.Hex, wordSize
+		v = withExpr(v)(o.at.read(64))
+	case isSequence && (s.isText || s.element.bare().isCharacter()):
+		v = s.text(v)
+	case isSequence:
+		return r.slice(v, s, depth)
+	case t.isArray() && t.element().bare().isCharacter() && o.at[0].bytes == nil && isInMemory(o, t):
+		v.Kind, v.Size = fetch.String, int(max(0, t.count()))
+		if v.Size == 1 && depth == 0 {
+			v.Size = 0 // the old way to write a flexible member
+		}
+		v = withExpr(v)(o.at.address(t.count()))
+	case t.isArray():
+		return r.array(v, o, t, depth)
+	case t.isRecord():
+		return r.record(v, o, r.complete(t), depth)
+	default:
+		v = scalar(v, o, t)
+	}
+	r.leaves--
+	return v
+}
+
+func isInMemory(o instance, t dataType) bool {
+	_, err := o.at.address(t.count())
+	return err == nil
+}
+
+// withExpr completes a leaf.
+func withExpr(v fetch.Value) func(fetch.Expr, error) fetch.Value {
+	return func(e fetch.Expr, err error) fetch.Value {
+		if err == nil && (len(e) > maxTermSteps || !e.Fits()) {
+			err = tooComplex
+		}
+		if err != nil {
+			return missing(v, err)
+		}
+		v.Expr = e
+		return v
+	}
+}
+
+func missing(v fetch.Value, reason error) fetch.Value {
+	return fetch.Value{Name: v.Name, TypeName: v.TypeName, Size: wordSize, Unavailable: reason.Error()}
+}
+
+func (s sequence) text(v fetch.Value) fetch.Value {
+	v = fetch.Value{Name: v.Name, TypeName: v.TypeName, Kind: fetch.String, Length: s.length}
+	if !s.isText && s.element.bare().isCharacter() {
+		v.Length = nil // a C array, whose text ends in NUL
+	}
+	return withExpr(v)(s.start, s.missing)
+}
+
+func scalar(v fetch.Value, o instance, t dataType) fetch.Value {
+	size := t.size()
+	v.Size = int(size)
+	switch encoding := t.encoding(); {
+	case o.at.whyMissing() != nil:
+		return missing(v, o.at.whyMissing())
+	case size > wordSize:
+		return missing(v, tooWide)
+	case size <= 0 || size&(size-1) != 0 || encoding == encodingComplex || encoding == encodingFloat && size < 4:
+		return missing(v, unavailable("its type is not supported"))
+	case t.isPointer() && !t.isReference() && typeOf(t.Entry).bare().isCharacter():
+		v.Kind, v.Size = fetch.String, 0
+	case t.isPointer():
+		v.Kind = fetch.Hex
+	case encoding == encodingFloat:
+		v.Kind = fetch.Float
+	case encoding == encodingBool:
+		v.Kind = fetch.Bool
+	case !t.isSigned():
+		v.Kind = fetch.Unsigned
+	}
+	if t.Tag() == dwarf.TagEnumerationType {
+		v.Enumerators = enumerators(t)
+	}
+	if o.width == 0 || o.width > 8*size {
+		return withExpr(v)(o.at.read(8 * size))
+	}
+	word, err := o.at.read(o.width)
+	return withExpr(v)(extend(word, o.width, t.isSigned()), err)
+}
+
+func enumerators(t dataType) map[int64]string {
+	names := map[int64]string{}
+	unused := 64 - 8*t.size()
+	for child := range t.Children() {
+		number := int64(child.Attr(dwarf.AttrConstValue).Number) << unused >> unused
+		if !t.isSigned() {
+			number = int64(uint64(number) << unused >> unused)
+		}
+		if _, taken := names[number]; !taken && child.Tag() == dwarf.TagEnumerator {
+			// The name outlives the file's mapping in a report.
+			names[number] = strings.Clone(child.Name())
+		}
+	}
+	return names
+}
+
+func (r *renderer) record(v fetch.Value, o instance, t dataType, depth int) fetch.Value {
+	var obstacle error
+	switch {
+	case o.at.whyMissing() != nil && t.size() != 0:
+		obstacle = o.at.whyMissing()
+	case t.Flag(dwarf.AttrDeclaration):
+		obstacle = unavailable("its type is only declared")
+	case t.hasVariants():
+		obstacle = unavailable("enums with data are not supported")
+	}
+	if obstacle != nil {
+		r.leaves--
+		return missing(v, obstacle)
+	}
+	v.Kind = fetch.Struct
+	for _, member := range r.members(o, t, 0) {
+		if !r.addMember(&v, member.name, member.instance, depth) {
+			break
+		}
+	}
+	return v
+}
+
+func (r *renderer) array(v fetch.Value, o instance, t dataType, depth int) fetch.Value {
+	element := t.element()
+	stride := r.complete(element.bare()).size()
+	if obstacle := o.at.whyMissing(); obstacle != nil || stride < 0 {
+		if r.leaves--; obstacle == nil {
+			obstacle = unavailable("the size of its elements is not known")
+		}
+		return missing(v, obstacle)
+	}
+	v.Kind, v.Cut = fetch.Array, t.count() < 0 || t.count() > MaxElements
+	for i := range min(t.count(), MaxElements) {
+		if !r.addMember(&v, "", instance{dataType: element, at: o.at.from(8 * i * stride)}, depth) {
+			break
+		}
+	}
+	return v
+}
+
+func (r *renderer) slice(v fetch.Value, s sequence, depth int) fetch.Value {
+	const elements = MaxElements / 2
+	if r.leaves--; s.missing != nil {
+		return missing(v, s.missing)
+	}
+	v.Kind, v.Length = fetch.Array, s.length
+	for i := range int64(elements) {
+		if !r.addMember(&v, "", r.elementOf(s, i), depth) {
+			break
+		}
+	}
+	v.Cut = false // the length tells at run time
+	return v
+}
+
+func (r *renderer) addMember(v *fetch.Value, name string, member instance, depth int) bool {
+	if depth >= MaxDepth || r.leaves <= 0 {
+		v.Cut = true
+		return false
+	}
+	before := r.leaves
+	v.Members = append(v.Members, r.render(strings.Clone(name), member, depth+1))
+	r.leaves = min(r.leaves, before-1) // also for a member without any
+	return true
+}
