@@ -103,28 +103,27 @@ INLINE enum outcome bad_address(u64 address)
 
 INLINE struct field *field_at(struct record *r, u64 offset)
 {
-	OPAQUE(offset);
-	return offset > values_size ? NULL : (struct field *)(r->values + offset);
+	return (struct field *)(r->values + BOUNDED(offset, values_size));
 }
 
-INLINE long read_memory(void *to, u64 size, u64 from)
+INLINE long read_memory(void *to, u64 size, u64 room, u64 from)
 {
-	if (!read_user(to, size, from))
+	if (!read_user(to, BOUNDED(size, room), from))
 		return 0;
-	return may_sleep && from >= PAGE_SIZE ? read_user_sleeping(to, size, from) : -1;
+	return may_sleep && from >= PAGE_SIZE ? read_user_sleeping(to, BOUNDED(size, room), from) : -1;
 }
 
 // Brings in one page after another, so that none past the string's end is touched.
 INLINE long read_string(void *to, u64 size, u64 from)
 {
-	long length = read_user_string(to, size, from);
+	long length = read_user_string(to, BOUNDED(size, read_limit), from);
 	if (!may_sleep || from < PAGE_SIZE)
 		return length;
 #pragma nounroll
 	for (u64 page = 0; length < 0 && page < MAX_STRING_PAGES; page++) {
 		if (read_user_sleeping(to, 1, page ? (from & -PAGE_SIZE) + page * PAGE_SIZE : from))
 			break;
-		length = read_user_string(to, size, from);
+		length = read_user_string(to, BOUNDED(size, read_limit), from);
 	}
 	return length;
 }
@@ -137,8 +136,7 @@ INLINE u64 produce(struct machine *m, struct record *r, struct step *step)
 
 	switch (step->op) {
 	case OP_REGISTER:
-		OPAQUE(index);
-		return index < REGISTER_COUNT ? m->registers.word[index] : 0;
+		return m->registers.word[BOUNDED(index, REGISTER_COUNT - 1)];
 	case OP_THREAD_POINTER:
 		if (!thread_pointer_offset || read_kernel(&word, sizeof(word), current_task() + thread_pointer_offset) || !word)
 			fail(m, OUTCOME_UNREADABLE);
@@ -154,8 +152,7 @@ INLINE u64 produce(struct machine *m, struct record *r, struct step *step)
 	case OP_FIELD:
 	case OP_TEXT_LENGTH:
 	case OP_WAS_CUT:
-		if (!(field = field_at(r, step->offset)))
-			return 0;
+		field = field_at(r, step->offset);
 		// The argument is the worst outcome that will do.
 		if (field->outcome > index)
 			fail(m, field->outcome);
@@ -171,13 +168,11 @@ INLINE u64 produce(struct machine *m, struct record *r, struct step *step)
 
 INLINE void rearrange(struct machine *m, struct record *r, struct step *step)
 {
-	u64 top = WORD(m, 0), size = step->arg, unused_bits = 64 - step->arg, word = 0;
-	struct field *field;
+	u64 top = WORD(m, 0), unused_bits = 64 - step->arg, word = 0;
 
 	switch (step->op) {
 	case OP_LOAD:
-		OPAQUE(size);
-		if (size > sizeof(word) || m->failure || read_memory(&word, size, top))
+		if (m->failure || read_memory(&word, step->arg, sizeof(word), top))
 			fail(m, bad_address(top));
 		break;
 	case OP_SIGN_EXTEND:
@@ -187,8 +182,7 @@ INLINE void rearrange(struct machine *m, struct record *r, struct step *step)
 		word = top << unused_bits >> unused_bits;
 		break;
 	case OP_TEXT_WORD:
-		if ((field = field_at(r, step->offset + top)))
-			word = field->data[0];
+		word = field_at(r, step->offset + top)->data[0];
 		break;
 	case OP_SWAP:
 		word = WORD(m, 1);
@@ -259,8 +253,7 @@ INLINE u64 store_text(struct machine *m, struct field *field, struct step *step)
 		length = address;
 		address = WORD(m, 1);
 		size = length < limit ? length : limit;
-		OPAQUE(size);
-		if (size > read_limit || (size && read_memory(field->data, size, address)))
+		if (size && read_memory(field->data, size, read_limit, address))
 			fail(m, bad_address(address));
 		else if (length > limit)
 			fail(m, OUTCOME_CUT);
@@ -268,8 +261,7 @@ INLINE u64 store_text(struct machine *m, struct field *field, struct step *step)
 	}
 	// One byte past the limit tells whether the string goes on.
 	size = limit + (step->op == OP_STORE_STRING ? 2 : 1);
-	OPAQUE(size);
-	long with_nul = size > read_limit ? -1 : read_string(field->data, size, address);
+	long with_nul = read_string(field->data, size, address);
 	if (with_nul <= 0) {
 		fail(m, bad_address(address));
 		return 0;
@@ -284,10 +276,10 @@ GLOBAL int store(u32 slot, u32 index)
 {
 	USE_SLOT(slot);
 	struct step *step = map_lookup(&steps, &index);
-	struct field *field = step ? field_at(r, step->offset) : NULL;
-	if (!field)
+	if (!step)
 		return 0;
 
+	struct field *field = field_at(r, step->offset);
 	u64 length = sizeof(u64);
 	if (m->failure) {
 		length = 0;

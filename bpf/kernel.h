@@ -18,6 +18,14 @@ typedef long long s64;
 #define SETTING volatile const
 // Stops the compiler from testing a copy of x, which would teach the verifier nothing.
 #define OPAQUE(x) asm volatile("" : "+r"(x))
+// Shows the verifier a bound that user space has seen to, on the very register
+// that is used next. Older verifiers lose a bound that passes through the stack.
+#define BOUNDED(x, limit)                                                                     \
+	({                                                                                    \
+		u64 bounded = (x);                                                            \
+		asm volatile("if %0 <= %1 goto +1; %0 = 0" : "+r"(bounded) : "r"((u64)(limit))); \
+		bounded;                                                                      \
+	})
 // The result is not used: arm64 cannot fetch and add before Linux 5.18.
 #define ADD(cell, n) ((void)__sync_fetch_and_add(&(cell), (n)))
 
