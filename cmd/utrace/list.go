@@ -15,7 +15,6 @@ import (
 	"utrace/internal/index"
 	"utrace/internal/locate"
 	"utrace/internal/plan"
-	"utrace/internal/safefile"
 	"utrace/internal/spec"
 )
 
@@ -35,40 +34,60 @@ var listCommand = command{
 // exitNothingFound is list's status when no event matches.
 const exitNothingFound = 1
 
+// listing is one run of list.
+type listing struct {
+	patterns, folders []string
+	pids              []int
+	output            *outputFlags
+	planning          *planFlags
+}
+
 func listFlags(flags *pflag.FlagSet) runner {
-	events := flags.StringArrayP("event", "e", nil, "a `PROBE`, the same as an argument")
-	pids := flags.IntSliceP("pid", "p", nil, "look in the files that the processes `PID,...` map")
-	folders := flags.StringArray("scan", nil, "search `DIR` for markers in place of the system's folders (repeatable)")
-	asJSON := flags.BoolP("json", "j", false, "write one JSON object for each event")
-	output := flags.StringP("output", "o", "-", "write to `FILE`")
-	planning := addPlanFlags(flags)
+	l := &listing{}
+	flags.StringArrayVarP(&l.patterns, "event", "e", nil, "a `PROBE`, the same as an argument")
+	flags.IntSliceVarP(&l.pids, "pid", "p", nil, "look in the files that the processes `PID,...` map")
+	flags.StringArrayVar(&l.folders, "scan", nil, "search `DIR` for markers in place of the system's folders (repeatable)")
+	l.output, l.planning = addOutputFlags(flags, "table", "json"), addPlanFlags(flags)
 	return func(args, command []string) (int, error) {
-		patterns := append(*events, args...)
-		return withOutput(*output, func(w io.Writer) (int, error) {
-			if len(command) == 0 && isMarkerSearch(patterns) {
-				return markerSearch{index.Options{Folders: *folders, NoCache: planning.NoCache}, *pids, *asJSON}.list(w, patterns)
-			}
-			if len(*folders) > 0 {
-				return 0, errors.New("--scan searches folders for markers, so a pattern names no file: use %NAME or %PROVIDER:NAME")
-			}
-			scope := locate.Scope{PIDs: *pids}
-			if len(command) > 0 {
-				var err error
-				if scope.Command, err = exec.LookPath(command[0]); err != nil {
-					return 0, err
-				}
-			}
-			planning.Describe = true
-			resolved, err := planning.build(withPoints(patterns), scope)
-			if errors.Is(err, plan.ErrNoMatch) {
-				return exitNothingFound, err
-			}
-			if err != nil {
-				return 0, err
-			}
-			return 0, printPlan(w, resolved, *asJSON)
-		})
+		l.patterns = append(l.patterns, args...)
+		if err := l.output.settleFormat(false); err != nil {
+			return 0, err
+		}
+		out, err := l.output.open(os.Stdout)
+		if err == nil {
+			err = out.begin()
+		}
+		if err != nil {
+			return 0, err
+		}
+		status, err := l.write(out, command)
+		return status, out.end(err)
 	}
+}
+
+func (l *listing) write(w io.Writer, command []string) (status int, err error) {
+	asJSON := l.output.format == "json"
+	if len(command) == 0 && isMarkerSearch(l.patterns) {
+		return markerSearch{index.Options{Folders: l.folders, NoCache: l.planning.NoCache}, l.pids, asJSON}.list(w, l.patterns)
+	}
+	if len(l.folders) > 0 {
+		return 0, errors.New("--scan searches folders for markers, so a pattern names no file: use %NAME or %PROVIDER:NAME")
+	}
+	scope := locate.Scope{PIDs: l.pids}
+	if len(command) > 0 {
+		if scope.Command, err = exec.LookPath(command[0]); err != nil {
+			return 0, err
+		}
+	}
+	l.planning.Describe = true
+	resolved, err := l.planning.build(withPoints(l.patterns), scope)
+	switch {
+	case errors.Is(err, plan.ErrNoMatch):
+		return exitNothingFound, err
+	case err != nil:
+		return 0, err
+	}
+	return 0, printPlan(w, resolved, asJSON)
 }
 
 // withPoints makes a bare path, or no pattern at all, ask for every marker.
@@ -82,18 +101,6 @@ func withPoints(patterns []string) []string {
 		}
 	}
 	return patterns
-}
-
-func withOutput(path string, write func(io.Writer) (int, error)) (int, error) {
-	if path == "-" {
-		return write(os.Stdout)
-	}
-	file, err := safefile.Open(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return 0, err
-	}
-	status, err := write(file)
-	return status, errors.Join(err, file.Close())
 }
 
 func printPlan(w io.Writer, resolved *plan.Plan, asJSON bool) error {

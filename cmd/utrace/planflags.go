@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"utrace/internal/locate"
 	"utrace/internal/place"
@@ -50,7 +49,7 @@ func (p *planFlags) resolve(probes []spec.Probe, scope locate.Scope) (*plan.Plan
 	options := p.Options
 	options.Scope, options.Placement = scope, place.HostOptions()
 	options.Placement.NoMove = p.noMove
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if isTerminal(os.Stderr) {
 		options.Progress = os.Stderr
 	}
 	return plan.Build(probes, options)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -29,6 +30,7 @@ type binary struct {
 	markers  func() []sdt.Marker
 	operands *sdt.Compiler
 	linkage  *linkage.Table
+	readable map[string]string
 	table    *functionTable
 	// implementers maps code that an IFUNC may choose to the IFUNCs that do.
 	implementers map[uint64][]*function
@@ -41,14 +43,15 @@ func (b *builder) binary(file *object.File) *binary {
 		return known
 	}
 	bin := &binary{
-		builder: b,
-		file:    file,
-		planned: &File{file.Path, file.Descriptor()},
-		globals: map[string]func() (global, error){},
-		abi:     isa.ABIOf(file.ELF.Machine),
-		frames:  sync.OnceValue(func() *cfi.Table { return cfi.Load(file) }),
-		goTable: sync.OnceValue(func() *gotable.Table { return gotable.Load(file) }),
-		markers: sync.OnceValue(func() []sdt.Marker { return sdt.Markers(file) }),
+		builder:  b,
+		file:     file,
+		planned:  &File{file.Path, file.Descriptor()},
+		globals:  map[string]func() (global, error){},
+		readable: map[string]string{},
+		abi:      isa.ABIOf(file.ELF.Machine),
+		frames:   sync.OnceValue(func() *cfi.Table { return cfi.Load(file) }),
+		goTable:  sync.OnceValue(func() *gotable.Table { return gotable.Load(file) }),
+		markers:  sync.OnceValue(func() []sdt.Marker { return sdt.Markers(file) }),
 	}
 	bin.code = place.New(file, b.options.Placement, bin.codeAt)
 	bin.operands = sdt.NewCompiler(file, sync.OnceValue(bin.symbols))
@@ -59,16 +62,12 @@ func (b *builder) binary(file *object.File) *binary {
 
 // symbols returns the file's own symbols and those that were stripped from it.
 func (b *binary) symbols() []object.Symbol {
-	own, stripped := b.file.Symbols(), b.finder.Symbols(b.file)
-	if len(stripped) == 0 {
-		return own
-	}
-	return append(own[:len(own):len(own)], stripped...)
+	return append(slices.Clip(b.file.Symbols()), b.finder.Symbols(b.file)...)
 }
 
 func (b *binary) functions() *functionTable {
 	if b.table == nil {
-		b.table = newFunctionTable(b.file, b.symbols(), b.goTable())
+		b.table = newFunctionTable(b.file, b.goTable(), b.file.Symbols(), b.finder.Symbols(b.file))
 	}
 	return b.table
 }
@@ -92,10 +91,15 @@ func (b *binary) shown(symbol string) string {
 		return symbol
 	}
 	function, piece := symname.Split(symbol)
-	if piece == symname.Whole {
-		return symname.Readable(function)
+	readable, known := b.readable[function]
+	if !known {
+		readable = symname.Readable(function)
+		b.readable[function] = readable
 	}
-	return symname.Readable(function) + strings.TrimPrefix(symbol, function)
+	if piece == symname.Whole {
+		return readable
+	}
+	return readable + strings.TrimPrefix(symbol, function)
 }
 
 // label names address as a point, within f if that holds it.

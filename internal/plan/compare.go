@@ -32,6 +32,11 @@ func (r *reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comp
 	if value.Unavailable != "" {
 		return fetch.Comparison{Value: value}, nil
 	}
+	// A word whose type nothing tells, and that is compared with text, points to text.
+	if literal.Kind == spec.Quoted && test.Value.Root != spec.Variable && test.Value.Type.Kind == spec.Natural &&
+		value.IsScalar() && value.Kind != fetch.Float && value.Size == wordSize && value.Enumerators == nil {
+		value = fetch.Value{Name: value.Name, Kind: fetch.String, TypeName: "string", Expr: value.Expr}
+	}
 	isText := value.Kind == fetch.String || value.Kind == fetch.CommandName
 	isPointer := value.Kind == fetch.String && value.Size == 0 && value.Length == nil
 	switch {

@@ -31,25 +31,42 @@ type function struct {
 	hasNamesake bool
 }
 
+// worthAnIndex is the number of searches that cost as much as building one.
+const worthAnIndex = 8
+
 // functionTable builds each of its indexes when it is first needed.
 type functionTable struct {
 	all       []function
 	byName    map[string][]*function
 	byAddress []*function
 	cold      map[string][]*function
-	// searches counts the readable names that were asked for.
+	// lookups and searches count the symbols and the readable names that were asked for.
+	lookups    int
 	searches   int
 	bySpelling map[string][]*function
 }
 
-func newFunctionTable(file *object.File, symbols []object.Symbol, goTable *gotable.Table) *functionTable {
-	t := &functionTable{all: make([]function, 0, len(symbols)), cold: map[string][]*function{}}
+func newFunctionTable(file *object.File, goTable *gotable.Table, own, stripped []object.Symbol) *functionTable {
+	t := &functionTable{all: make([]function, 0, len(own)+len(stripped)), cold: map[string][]*function{}}
 	if goTable != nil {
 		for _, f := range goTable.Functions() {
 			t.all = append(t.all, function{symbol: f.Name, name: f.Name, start: f.Start, end: f.End, isGo: true, goAssembly: f.Asm})
 		}
 	}
 	goFunctions := t.all
+	t.addSymbols(file, own, goFunctions)
+	t.addSymbols(file, stripped, goFunctions)
+	for i := range t.all {
+		if f := &t.all[i]; f.piece == symname.Cold {
+			owner, _, _ := strings.Cut(f.symbol, ".cold")
+			t.cold[owner] = append(t.cold[owner], f)
+		}
+	}
+	return t
+}
+
+// addSymbols leaves out Go's functions, whose symbols have other names than Go prints.
+func (t *functionTable) addSymbols(file *object.File, symbols []object.Symbol, goFunctions []function) {
 	for i := range symbols {
 		symbol := &symbols[i]
 		if !isCode(file, symbol) {
@@ -68,13 +85,6 @@ func newFunctionTable(file *object.File, symbols []object.Symbol, goTable *gotab
 		f.name, f.piece = symname.Split(f.symbol)
 		t.all = append(t.all, f)
 	}
-	for i := range t.all {
-		if f := &t.all[i]; f.piece == symname.Cold {
-			owner, _, _ := strings.Cut(f.symbol, ".cold")
-			t.cold[owner] = append(t.cold[owner], f)
-		}
-	}
-	return t
 }
 
 func isCode(file *object.File, symbol *object.Symbol) bool {
@@ -103,6 +113,15 @@ func inCodeSection(file *object.File, address uint64) bool {
 
 // named returns the functions whose symbol is name, with or without suffixes.
 func (t *functionTable) named(name string) []*function {
+	if t.lookups++; t.lookups < worthAnIndex {
+		var found []*function
+		for i := range t.all {
+			if f := &t.all[i]; f.name == name || f.symbol == name {
+				found = append(found, f)
+			}
+		}
+		return found
+	}
 	if t.byName == nil {
 		t.byName = make(map[string][]*function, len(t.all))
 		for i := range t.all {
@@ -119,7 +138,6 @@ func (t *functionTable) named(name string) []*function {
 // spelt returns the functions with a readable name that the matcher spells, but
 // none for the first few: a search is cheaper than demangling every symbol.
 func (t *functionTable) spelt(matcher *symname.Matcher) []*function {
-	const worthAnIndex = 8
 	if t.searches++; t.searches == worthAnIndex {
 		t.bySpelling = map[string][]*function{}
 		for i := range t.all {

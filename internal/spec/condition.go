@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,11 +14,12 @@ import (
 // conditionParser reads comparisons joined by ||, && and !, loosest first.
 type conditionParser struct {
 	*scanner
+	shown       []Value
 	comparisons int
 }
 
-func (s *scanner) condition() (*Condition, error) {
-	p := conditionParser{scanner: s}
+func (s *scanner) condition(shown []Value) (*Condition, error) {
+	p := conditionParser{scanner: s, shown: shown}
 	condition, err := p.joined(Or, 0)
 	if err == nil && !s.atProbeEnd() {
 		err = s.expected("&&, || or the end of the probe")
@@ -69,7 +71,7 @@ func (p *conditionParser) comparison() (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	if value.IsSet() {
+	if value = p.asShown(value); value.IsSet() {
 		return nil, fmt.Errorf("%s stands for several values and cannot be compared", value.Text)
 	}
 	if p.comparisons++; p.comparisons > fetch.MaxComparisons {
@@ -90,6 +92,26 @@ func (p *conditionParser) comparison() (*Condition, error) {
 		comparison = &Condition{Operator: Not, Left: comparison}
 	}
 	return comparison, err
+}
+
+// asShown lets a condition use the names and the types of the probe's values.
+func (p *conditionParser) asShown(value Value) Value {
+	for _, shown := range p.shown {
+		byName := value.Root == Variable && value.Identifier == shown.Name && shown.Text != shown.Name && !shown.IsSet()
+		// A variable has a type of its own, which n:x32 changes only for show.
+		byText := value.Text == shown.Text && (value.Root != Variable || shown.Type.Kind == String)
+		if (byName && len(value.Steps) == 0 || byText) && value.Type.Kind == Natural {
+			value.Type = shown.Type
+		}
+		if byName {
+			value.Root, value.Identifier, value.Number = shown.Root, shown.Identifier, shown.Number
+			value.Steps = slices.Concat(shown.Steps, value.Steps)
+		}
+		if byName || byText {
+			break
+		}
+	}
+	return value
 }
 
 func (s *scanner) relation() (Operator, error) {

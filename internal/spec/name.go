@@ -16,7 +16,7 @@ type nameBuilder struct {
 func (n *nameBuilder) plain(text string) {
 	n.text = append(n.text, text...)
 	n.glob = append(n.glob, text...)
-	n.wild = n.wild || strings.ContainsAny(text, globCharacters)
+	n.wild = n.wild || text[0] == '*' || text[0] == '?' || text[0] == '[' || text[len(text)-1] == '*'
 }
 
 func (n *nameBuilder) literal(c byte) {
@@ -87,7 +87,8 @@ func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF
 // functionName reads a name as C, C++, Rust or Go spell it: brackets nest, and
 // whatever they hold belongs to the name.
 func (s *scanner) functionName() (Pattern, error) {
-	var name nameBuilder
+	const usual = 128
+	name := nameBuilder{text: make([]byte, 0, usual), glob: make([]byte, 0, usual)}
 	var open []byte
 	start := s.position
 	for s.position < len(s.text) {
@@ -142,7 +143,7 @@ func (s *scanner) atNameEnd(typed string) bool {
 func (s *scanner) seesSpan() bool { return s.sees("..") && !s.sees("../") }
 
 // isGoEscape recognises the "%2e" that Go writes for a dot in a package's name.
-func isGoEscape(text string) bool { return len(text) > 2 && isDigit(text[1]) }
+func isGoEscape(text string) bool { return len(text) > 1 && isDigit(text[1]) }
 
 // isUnfinishedRustSymbol recognises legacy mangling, which writes ".." for "::".
 func isUnfinishedRustSymbol(text string) bool {
@@ -160,6 +161,9 @@ func (s *scanner) nameToken(name []byte) string {
 		return rest[:2]
 	case c == 'o' && startsWithWord(rest, "operator") && (len(name) == 0 || !isIdentifier(name[len(name)-1])):
 		return rest[:len("operator")+operatorLength(rest[len("operator"):])]
+	case isIdentifier(c) && len(name) < MaxName:
+		word := scanner{text: rest[:min(len(rest), MaxName-len(name))]}
+		return word.takeWhile(isIdentifier)
 	case c == ' ' && endsParameters(name):
 		for _, qualifier := range [...]string{" const", " volatile", " &&", " &"} {
 			if startsWithWord(rest, qualifier) {

@@ -66,7 +66,7 @@ func (s *scanner) probe() (Probe, error) {
 	}
 	for s.skipSpace(); !s.atProbeEnd(); s.skipSpace() {
 		if s.takeWord("if") {
-			probe.Condition, err = s.condition()
+			probe.Condition, err = s.condition(probe.Values)
 			return probe, err
 		}
 		value, err := s.namedValue()

@@ -155,6 +155,24 @@ func TestConditions(t *testing.T) {
 	}
 }
 
+func TestConditionsUseShownValues(t *testing.T) {
+	for text, want := range map[string]string{
+		"name=$arg1:string if name": "$arg1:string",
+		"$arg1:s32 if arg1":         "$arg1:s32",
+		"$arg1:s32 if $arg1":        "$arg1:s32",
+		"$arg1:s32 if $arg1:u8":     "$arg1:u8",
+		"c=a->b:x64 if c->d":        "a->b->d",
+		"n:x32 if n":                "n",
+		"p:string if p":             "p:string",
+		"$vars if vars":             "vars",
+	} {
+		got := parseOne(t, "app:f "+text).Condition.Value
+		if diff := cmp.Diff(parseOne(t, "app:f "+want).Values[0], got, cmpopts.IgnoreFields(Value{}, "Name", "Text")); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", text, diff)
+		}
+	}
+}
+
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                   "empty",

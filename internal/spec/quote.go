@@ -55,7 +55,11 @@ func QuoteName(name string) string {
 		return quote(name)
 	}
 	// The suffixes prove that the name also ends where it should.
-	for _, suffix := range [...]string{"", "+1", "%return", "..x"} {
+	suffixes := []string{"..x"}
+	if strings.Contains(name, "operator") {
+		suffixes = append(suffixes, "", "+1", "%return")
+	}
+	for _, suffix := range suffixes {
 		s := scanner{text: name + suffix}
 		point, err := s.point()
 		if err != nil || point.Kind == Marker || point.Name.Text != name || strings.HasPrefix(name, ":") {
