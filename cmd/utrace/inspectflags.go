@@ -48,7 +48,7 @@ func (f *inspectFlags) run(args []string, show func(*plan.Inspector, *bufio.Writ
 		return 0, err
 	}
 	defer inspector.Close()
-	return withOutput(f.output, func(w io.Writer) (int, error) {
+	return (&outputFlags{path: f.output}).write(func(w io.Writer) (int, error) {
 		out := bufio.NewWriter(w)
 		return 0, errors.Join(show(inspector, out), out.Flush())
 	})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 
@@ -53,15 +52,7 @@ func listFlags(flags *pflag.FlagSet) runner {
 		if err := l.output.settleFormat(false); err != nil {
 			return 0, err
 		}
-		out, err := l.output.open(os.Stdout)
-		if err == nil {
-			err = out.begin()
-		}
-		if err != nil {
-			return 0, err
-		}
-		status, err := l.write(out, command)
-		return status, out.end(err)
+		return l.output.write(func(w io.Writer) (int, error) { return l.write(w, command) })
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -65,6 +66,19 @@ func (o *outputFlags) open(standard *os.File) (output, error) {
 	}
 	file, err := safefile.Open(o.path, os.O_WRONLY|os.O_CREATE, 0o666)
 	return output{file, true}, err
+}
+
+// write is the whole life of the output of a command that traces nothing.
+func (o *outputFlags) write(print func(io.Writer) (status int, err error)) (int, error) {
+	out, err := o.open(os.Stdout)
+	if err == nil {
+		err = out.begin()
+	}
+	if err != nil {
+		return 0, err
+	}
+	status, err := print(out)
+	return status, out.end(err)
 }
 
 // begin empties the file.
