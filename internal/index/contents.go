@@ -15,7 +15,7 @@ import (
 )
 
 // format changes with the encoding, and with what sdt.Markers makes of a file.
-const format = "utrace marker index 1\n"
+const format = "utrace marker index 2\n"
 
 // identity is a hash of what changes when a file does. No program can set ctime.
 type identity uint64

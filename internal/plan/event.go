@@ -79,7 +79,7 @@ func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading 
 		e.note(placed.Caveat)
 	}
 	if at.marker != nil {
-		site.Semaphore = at.marker.Semaphore
+		site.Semaphore, site.SharedSemaphorePage = at.marker.Semaphore, at.marker.Caveat != ""
 	}
 	for _, value := range reading.values {
 		site.Values = append(site.Values, b.code.Rebase(placed, value))

@@ -86,7 +86,9 @@ type Site struct {
 	Offset, Address uint64
 	// Semaphore is the file offset of a marker's semaphore, or 0.
 	Semaphore uint64
-	Role      Role
+	// SharedSemaphorePage marks a semaphore that the kernel miscounts at load time.
+	SharedSemaphorePage bool
+	Role                Role
 	// Pair numbers the functions of an event: an exit ends an Enter of its Pair.
 	Pair int
 	// Jumps counts the tail calls that lead to a TailReturn.

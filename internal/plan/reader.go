@@ -75,7 +75,12 @@ func (r *reader) logic(condition *spec.Condition, shown int) *fetch.Condition {
 		return &fetch.Condition{Logic: fetch.Either, Left: r.logic(condition.Left, shown), Right: r.logic(condition.Right, shown)}
 	}
 	index := len(r.questions) - shown
-	r.questions = append(r.questions, question{value: condition.Value, test: condition, index: index})
+	value := condition.Value
+	// In "fn=$arg1:string if fn ~ ...", fn is that value and no variable.
+	if i := slices.IndexFunc(r.questions[:shown], func(q question) bool { return q.value.Name == value.Text }); i >= 0 && value.Root == spec.Variable && value.Type == (spec.Type{}) {
+		value = r.questions[i].value
+	}
+	r.questions = append(r.questions, question{value: value, test: condition, index: index})
 	return &fetch.Condition{Logic: fetch.Compare, Comparison: index}
 }
 

@@ -11,22 +11,27 @@ type Follower struct {
 	Born, Ended func(pid int)
 	// Execed says whether the process has a new main thread.
 	Execed func(pid int, newLeader bool)
+	// Semaphores are raised in each process as it loads its program.
+	Semaphores []Semaphore
 }
 
 // Follow seizes a held command with ptrace. Only new tasks, execs and signals
 // stop a tracee, and the kernel lets go of all of them if utrace dies.
 func (c *Command) Follow(follower Follower) error {
+	if c.followed {
+		return nil
+	}
 	seized := make(chan error)
 	go func() {
 		// Every ptrace request has to come from the thread that seized.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		const options = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
+		const options = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESYSGOOD
 		err := ptrace(unix.PTRACE_SEIZE, c.PID, options)
 		if seized <- err; err != nil {
 			return
 		}
-		f := following{Follower: follower, command: c, isProcess: map[int]bool{c.PID: true}}
+		f := following{Follower: follower, command: c, isProcess: map[int]bool{c.PID: true}, loading: map[int]*loading{}}
 		for c.wait(unix.P_ALL, 0, unix.WALL|unix.WNOTHREAD, f.handle) {
 		}
 	}()
@@ -35,11 +40,14 @@ func (c *Command) Follow(follower Follower) error {
 	return err
 }
 
+const systemCallStop = unix.SIGTRAP | 0x80
+
 type following struct {
 	Follower
 	command *Command
 	// isProcess holds every task that has been seen; it is false for a thread.
 	isProcess map[int]bool
+	loading   map[int]*loading
 }
 
 func (f *following) handle(tid int, status unix.WaitStatus) {
@@ -48,6 +56,7 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 			f.Ended(tid)
 		}
 		delete(f.isProcess, tid)
+		delete(f.loading, tid)
 		return
 	}
 	if _, seen := f.isProcess[tid]; !seen {
@@ -59,6 +68,10 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 
 	request, signal := unix.PTRACE_CONT, 0
 	switch event := int(status) >> 16; {
+	case status.StopSignal() == systemCallStop:
+		if l := f.loading[tid]; l != nil && !l.step(f.Semaphores) {
+			delete(f.loading, tid)
+		}
 	case event == 0:
 		signal = int(status.StopSignal())
 	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
@@ -74,6 +87,12 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 			delete(f.isProcess, int(former))
 		}
 		f.Execed(tid, newLeader)
+		if len(f.Semaphores) > 0 {
+			f.loading[tid] = beginLoading(tid, f.Semaphores)
+		}
+	}
+	if request == unix.PTRACE_CONT && f.loading[tid] != nil {
+		request = unix.PTRACE_SYSCALL
 	}
 	// This fails only for a task that has been killed meanwhile.
 	_ = ptrace(request, tid, signal)

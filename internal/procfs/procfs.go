@@ -13,14 +13,15 @@ import (
 // DeletedSuffix is what the kernel adds to the path of a file that has none any more.
 const DeletedSuffix = " (deleted)"
 
-// Mapping is a stretch of executable memory.
+// Mapping is a stretch of memory.
 type Mapping struct {
 	Start, End uint64
 	// Offset is the position of Start in the file.
 	Offset        uint64
 	Device, Inode uint64
 	// Path is the file's name when it was mapped, a name such as [vdso], or empty.
-	Path string
+	Path     string
+	Writable bool
 }
 
 // FileLink is the name, within a process's folder, that leads to the mapped file.
@@ -51,18 +52,24 @@ func Code(pid int) (mappings []Mapping, folder string, err error) {
 			}
 		}
 	}
-	return parseMaps(string(text)), folder, err
+	return parseMaps(string(text), "x"), folder, err
 }
 
-func parseMaps(text string) []Mapping {
+// All returns every mapping of a thread's process; none if it is gone.
+func All(tid int) []Mapping {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(tid) + "/maps")
+	return parseMaps(string(text), "")
+}
+
+func parseMaps(text, permission string) []Mapping {
 	var mappings []Mapping
 	for line := range strings.Lines(text) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
-		if len(fields) < 6 || !strings.Contains(fields[1], "x") {
+		if len(fields) < 6 || !strings.Contains(fields[1], permission) {
 			continue
 		}
 		var major, minor uint32
-		m := Mapping{Path: strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix)}
+		m := Mapping{Path: strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix), Writable: strings.Contains(fields[1], "w")}
 		m.Path = strings.ReplaceAll(m.Path, `\012`, "\n")
 		var permissions string
 		_, err := fmt.Sscanf(line, "%x-%x %s %x %x:%x %d", &m.Start, &m.End, &permissions, &m.Offset, &major, &minor, &m.Inode)

@@ -36,7 +36,7 @@ type Site struct {
 	Operands  string
 	// Problem, if set, is why the site cannot be probed.
 	Problem string
-	// Caveat, if set, is why it may miss hits.
+	// Caveat is set if the kernel miscounts the semaphore while the file is loaded.
 	Caveat string
 }
 
@@ -135,33 +135,33 @@ func startsWithNop(machine elf.Machine, code []byte) bool {
 	return bytes.HasPrefix(code, []byte{0x90}) || bytes.HasPrefix(code, []byte{0x0f, 0x1f})
 }
 
-// locateSemaphore mirrors the kernel, which raises the semaphore in the first
-// writable mapping that covers its file offset.
 func (s *Site) locateSemaphore(file *object.File, address uint64) {
 	const size = 2
-	page := uint64(os.Getpagesize())
-	var earlier []*elf.Prog
-	for _, p := range file.ELF.Progs {
-		if p.Type != elf.PT_LOAD || p.Flags&elf.PF_W == 0 {
-			continue
-		}
-		if address < p.Vaddr || p.Filesz < size || address-p.Vaddr > p.Filesz-size {
-			earlier = append(earlier, p)
-			continue
-		}
-		if address%size != 0 {
-			s.Problem = "its semaphore is misaligned, so the kernel will not raise it"
-			return
-		}
-		s.Semaphore = p.Off + address - p.Vaddr
-		for _, other := range earlier {
-			if other.Filesz > 0 && other.Off/page <= s.Semaphore/page && s.Semaphore/page <= (other.Off+other.Filesz-1)/page {
-				s.Caveat = "its semaphore shares a page of the file with data that is writable while the program loads, " +
-					"so the kernel raises it only in processes that were already running; " +
-					"use -p, or link with -z separate-loadable-segments"
-			}
-		}
+	i := slices.IndexFunc(file.ELF.Progs, func(p *elf.Prog) bool {
+		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W != 0 && address >= p.Vaddr && p.Filesz >= size && address-p.Vaddr <= p.Filesz-size
+	})
+	if i < 0 {
+		s.Problem = `its semaphore is not in the file's writable data, so the kernel cannot raise it; define it with section(".probes")`
 		return
 	}
-	s.Problem = `its semaphore is not in the file's writable data, so the kernel cannot raise it; define it with section(".probes")`
+	if address%size != 0 {
+		s.Problem = "its semaphore is misaligned, so the kernel will not raise it"
+		return
+	}
+	s.Semaphore = file.ELF.Progs[i].Off + address - file.ELF.Progs[i].Vaddr
+	if timesMapped(file, s.Semaphore, elf.PF_W) > 1 || timesMapped(file, s.Offset, 0) > 1 {
+		s.Caveat = "a page that holds it or its semaphore is mapped twice, so it may not fire in a process that loads the file " +
+			"by dlopen, or starts and is not followed with ptrace, during the run; linking with -z separate-loadable-segments avoids this"
+	}
+}
+
+// timesMapped counts the segments with flags that take in the page of an offset.
+func timesMapped(file *object.File, offset uint64, flags elf.ProgFlag) (times int) {
+	page := uint64(os.Getpagesize())
+	for _, p := range file.ELF.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&flags == flags && p.Filesz > 0 && p.Off/page <= offset/page && offset/page <= (p.Off+p.Filesz-1)/page {
+			times++
+		}
+	}
+	return times
 }

@@ -36,6 +36,9 @@ func (s *Session) chooseScope() error {
 			s.Options.Scope = tracer.Scope{Members: true, Follow: true}
 		}
 	}
+	if target.TracesCommand() {
+		s.followForSemaphores()
+	}
 	if s.fileWide = why != ""; s.fileWide {
 		s.Warn(fmt.Sprintf("%s, probes are set in every process that runs %s: others are not counted, but pay for each hit", why, s.fileNames()))
 	}
@@ -68,7 +71,7 @@ func (s *Session) followByPtrace() (whyFileWide string) {
 	case process.IsSetID(s.Target.commandPath) && !tracer.HasCapability(unix.CAP_SYS_PTRACE):
 		return "since a set-id program would lose its privilege under ptrace"
 	}
-	if err := s.command.Follow(process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.detachFrom}); err != nil {
+	if err := s.command.Follow(process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.detachFrom, Semaphores: s.missedSemaphores()}); err != nil {
 		return fmt.Sprintf("since ptrace is refused (%v)", err)
 	}
 	return ""

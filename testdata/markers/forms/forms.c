@@ -41,7 +41,7 @@ int main(void) {
 	     "-5 4294967295 16 -1 8 -9223372036854775808 18446744073709551615");
 	CASE(widths, "movabs $0x1122334485a6b7c8, %rax; mov %rax, %r9; mov %rax, %rsi",
 	     "8@%rax -4@%eax 4@%eax -2@%ax 1@%al -1@%ah 1@%ah -1@%sil 2@%r9w -4@%r9d 1@%r9b -1@%eax",
-	     "1234605616765908936 -2052671544 2242295752 -18488 200 -73 183 -56 47048 -2052671544 200 -56");
+	     "1234605617246025672 -2052671544 2242295752 -18488 200 -73 183 -56 47048 -2052671544 200 -56");
 	CASE(displaced, "lea table+16(%rip), %rdx", "-8@(%rdx) -8@8(%rdx) -8@-0x10(%rdx) 1@-8(%rdx)", "30 -40 10 236");
 	CASE(indexed, "lea table(%rip), %rdx; mov $2, %ecx; lea halves(%rip), %r8",
 	     "-8@(%rdx,%rcx,8) -8@-8(%rdx,%rcx,8) -2@(%r8,%rcx) -2@(%r8,%rcx,2) -8@table(,%rcx,4) -2@halves+4(%rcx)",
@@ -57,7 +57,7 @@ int main(void) {
 	CASE(unreadable, "mov $4, %eax", "8f@%xmm0 -4@%eax -4@twin(%rip) -4@gone(%rip) 16@table(%rip) -8@table(%rip)", "- 4 - - - 10");
 #else
 	CASE(constants, "", "-4@-5 4@-1 8@0x10 -1@255 -8@#12 8@xzr", "-5 4294967295 16 -1 12 0");
-	CASE(widths, "ldr x3, =0x1122334485a6b7c8", "8@x3 -4@x3 4@w3 -2@w3 1@x3", "1234605616765908936 -2052671544 2242295752 -18488 200");
+	CASE(widths, "ldr x3, =0x1122334485a6b7c8", "8@x3 -4@x3 4@w3 -2@w3 1@x3", "1234605617246025672 -2052671544 2242295752 -18488 200");
 	CASE(displaced, "ldr x0, =table+16", "-8@[x0] -8@[x0, 8] -8@[x0, #-16]", "30 -40 10");
 	CASE(indexed, "ldr x0, =table+8; mov x1, 2; mov w2, -1; mov x3, 8",
 	     "-8@[x0, x1, lsl 3] -8@[x0, x3] -8@[x0, w2, sxtw #3] -8@[x0, w1, uxtw 3]", "-40 30 10 -40");
