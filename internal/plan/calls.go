@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -63,10 +64,7 @@ func whyNoReturn(at spot) string {
 func (e eventBuilder) newCall(at spot, mode Mode) (call, error) {
 	c := call{spot: at}
 	c.atEntry, c.atExit = e.reader.read(at, entryValues), e.reader.read(at, results)
-	onlyResults := true
-	if mode == Returns {
-		onlyResults = !e.reader.moveToExit(&c.atEntry, &c.atExit)
-	}
+	readsInPlace := mode == Returns && moveToExit(&c.atEntry, &c.atExit)
 	code, function := at.binary.code, at.binary.extent(at.function)
 	switch e.options.Returns {
 	case KernelReturns:
@@ -74,11 +72,14 @@ func (e eventBuilder) newCall(at spot, mode Mode) (call, error) {
 		if err != nil && function.Go {
 			return c, fmt.Errorf("--returns=kernel is refused: %w", err)
 		}
+		if err == nil && readsInPlace {
+			err = errors.New("a register or a global cannot be read once the function has returned")
+		}
 		if c.byKernel = err == nil; err != nil {
 			e.note(fmt.Sprintf("--returns=kernel does not apply: %v", err))
 		}
 	case AutoReturns:
-		c.byKernel = onlyResults && code.KernelReturnSafe(function)
+		c.byKernel = !readsInPlace && code.KernelReturnSafe(function)
 	}
 	if !c.byKernel {
 		c.exits = code.Exits(function, at.needs(c.atExit, true))
@@ -176,7 +177,7 @@ func (e eventBuilder) addSpanPoint(spots []spot, atReturn bool, role Role, wante
 			continue
 		}
 		c := call{spot: at, atEntry: e.reader.read(at, wanted&entryValues), atExit: e.reader.read(at, wanted&results)}
-		e.reader.moveToExit(&c.atEntry, &c.atExit)
+		moveToExit(&c.atEntry, &c.atExit)
 		c.atExit.join(c.atEntry.lost("not known any more when the function returns"))
 		c.exits = at.binary.code.Exits(at.binary.extent(at.function), at.needs(c.atExit, true))
 		e.addReturns(c, role)

@@ -155,12 +155,15 @@ func (r *reader) takeNotes() []string {
 }
 
 // moveToExit makes FUNC%return read there all but the parameters and locals,
-// and reports whether there was any such value.
-func (r *reader) moveToExit(entry, exit *reading) bool {
+// and reports whether any of them needs a probe inside the function.
+func moveToExit(entry, exit *reading) (inPlace bool) {
 	holdsAtExit := func(value fetch.Value) bool {
 		var needs place.Needs
 		needs.Add(value)
-		return needs.Registers == 0 || slices.Contains(entry.fromRegisters, value.Name)
+		isRegister := slices.Contains(entry.fromRegisters, value.Name)
+		holds := isRegister || needs.Registers == 0
+		inPlace = inPlace || isRegister || holds && usesFileAddress(value)
+		return holds
 	}
 	var early, late reading
 	for _, value := range entry.values {
@@ -179,7 +182,12 @@ func (r *reader) moveToExit(entry, exit *reading) bool {
 	}
 	*entry = early
 	exit.join(late)
-	return !late.isEmpty()
+	return inPlace
+}
+
+func usesFileAddress(value fetch.Value) bool {
+	return slices.ContainsFunc(value.Expr, func(step fetch.Step) bool { return step.Op == fetch.Address }) ||
+		slices.ContainsFunc(value.Members, usesFileAddress)
 }
 
 // show adds the values that are not there yet, as a set may repeat a named one.

@@ -13,6 +13,7 @@ struct item {
 volatile long sink;
 short level = -3;
 char banner[16] = "hello";
+char tag[8] = "seven!!";
 const char *motto = "carry on";
 int primes[4] = {2, 3, 5, 7};
 __thread int depth = 77;
