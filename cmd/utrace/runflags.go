@@ -21,6 +21,8 @@ type runFlags struct {
 	request session.Request
 	plan    *planFlags
 	options tracer.Options
+	// onlyCounts is set by a command that reports no single hits.
+	onlyCounts bool
 }
 
 func addRunFlags(flags *pflag.FlagSet) *runFlags {
@@ -77,6 +79,7 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 	if config.Options.Link, err = tracer.ChooseLinks(r.options.Link); err != nil {
 		return config, err
 	}
+	r.plan.FaultsWatched = r.onlyCounts && len(r.options.By) == 0 && config.Target.WatchesFaults(config.Options.Link)
 	scope := locate.Scope{Command: config.Target.Program(), PIDs: config.Target.Processes()}
 	if config.Plan, err = r.plan.build(r.probes, scope); err != nil {
 		return config, err

@@ -24,6 +24,7 @@ var statCommand = command{
 	takesCommand: true,
 	flags: func(flags *pflag.FlagSet) runner {
 		s := &stat{runFlags: addRunFlags(flags), repeat: 1}
+		s.onlyCounts = true
 		s.addGroupFlags(flags)
 		flags.IntVar(&s.top, "top", 0, "show the `N` most frequent groups (default: 10 in a table, else all)")
 		flags.VarP(&durationFlag{&s.interval, "ms"}, "interval-print", "I", "report every `MS` milliseconds")

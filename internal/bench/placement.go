@@ -83,10 +83,12 @@ func (b *bench) comparePlacements(name string, target float64, file string, work
 	b.atMost(name+": utrace / first instructions", ours/first, target, "x")
 
 	// The peers need about 0.1 s to remove each probe.
+	alias := filepath.Join(b.newFolder(), "probed") // bpftrace cannot spell "c++"
+	b.check(os.Link(file, alias))
 	var probes, uprobes, definitions []string
 	for i, f := range b.hottest(40) {
 		probes = append(probes, "-e", f.Event)
-		uprobes = append(uprobes, fmt.Sprintf("uprobe:%s:%#x", file, f.address))
+		uprobes = append(uprobes, fmt.Sprintf("uprobe:%s:%#x", alias, f.address))
 		definitions = append(definitions, fmt.Sprintf("f%d=%#x", i, f.address))
 	}
 	ours = b.leastOwnTimes(3, b.quietly(workload, append(probes, "--no-inlines")...))[0] - untraced

@@ -80,6 +80,22 @@ func TestMovedProbesAvoidTraps(t *testing.T) {
 	}
 }
 
+func TestCallsThatFaultAreCounted(t *testing.T) {
+	t.Parallel()
+	traps := buildTraps(t)
+	probe := "f=" + traps + ":stay_before_fault"
+	for _, flag := range []string{"--attach=auto", "--attach=perf", "--no-ptrace", "--no-inherit", "--by=pid"} {
+		rows, calls := runTraps(t, traps, flag, "-e", probe)
+		wantCount(t, rows, "f", calls["stay_before_fault"])
+		report, crashed := runJSON(t, "stat", flag, "-e", probe, "--", traps, "crash")
+		if wantCount(t, parseStat(t, report), "f", 2); crashed.Status != 128+int(syscall.SIGSEGV) {
+			t.Errorf("%s: %+v", flag, crashed)
+		}
+	}
+	inChildren := statJSON(t, "-e", probe, "--", "sh", "-c", `"$0" crash & "$0" crash; wait`, traps)
+	wantCount(t, inChildren, "f", 4)
+}
+
 func TestMovedProbesReadTheSameValues(t *testing.T) {
 	t.Parallel()
 	traps := buildTraps(t)

@@ -36,6 +36,9 @@ type Request struct {
 	Timed bool
 	// KeepStack marks the site of a kernel return probe.
 	KeepStack bool
+	// FaultsWatched lets an entry move past an instruction that may fault: the
+	// caller counts a call that does.
+	FaultsWatched bool
 }
 
 // Site is where the probe for a point goes.
@@ -44,6 +47,8 @@ type Site struct {
 	// StackDelta, added to the stack pointer at Address, gives that at Point.
 	StackDelta int64
 	Cost       isa.Cost
+	// PassesFault is set if the site relies on FaultsWatched.
+	PassesFault bool
 	// Caveat, if set, is what a reader must know to trust the count.
 	Caveat string
 
@@ -79,6 +84,8 @@ func (c *Code) Place(r Request) (Site, error) {
 		r.Function, _ = c.FunctionAt(r.Address)
 	}
 	r.Function = c.sized(r.Function)
+	// Go recovers from faults as a matter of course.
+	r.FaultsWatched = r.FaultsWatched && r.Kind == Entry && !r.Function.Go
 	m := mover{Code: c, Request: r, start: Site{Address: r.Address, Point: r.Address}}
 	if f := r.Function; f.bounds().contains(r.Address) {
 		m.body = c.body(f.bounds())
@@ -215,6 +222,7 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 			passed = inst
 		}
 		site.pass(&passed, forward)
+		site.PassesFault = site.PassesFault || m.FaultsWatched && passed.Is(isa.MayFault)
 		if !ok || !m.body.contains(site.Address) || !m.mayPass(&passed, site, want) {
 			break
 		}
@@ -241,7 +249,7 @@ func (m *mover) mayPass(inst *isa.Inst, site Site, want goal) bool {
 	switch want {
 	case cheaper:
 		// A call that dies of a fault, or recovers from it, is still a call.
-		if inst.Is(isa.MayFault) || m.Timed && !inst.Is(isa.Light) || m.fences[site.Address] {
+		if inst.Is(isa.MayFault) && !m.FaultsWatched || inst.Hazard == isa.Repeats || m.Timed && !inst.Is(isa.Light) || m.fences[site.Address] {
 			return false
 		}
 		return !m.Needs.meet(site.lost)

@@ -61,6 +61,11 @@ func TestTraps(t *testing.T) {
 					t.Errorf("%s was placed at +%d", f.Name, site.Moved())
 				}
 			}
+			watched := entry(s.function(t, "stay_before_fault"))
+			watched.FaultsWatched = true
+			if site := mustPlace(t, code, watched); site.Moved() != int64(s.symbols["stay_before_fault.watched"].Address) || !site.PassesFault {
+				t.Errorf("with faults watched: %+v", site)
+			}
 			if site := mustPlace(t, code, entry(s.function(t, "loops_to_entry"))); !strings.Contains(site.Caveat, "each such pass counts") {
 				t.Errorf("a loop to the entry has the caveat %q", site.Caveat)
 			}

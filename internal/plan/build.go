@@ -32,6 +32,8 @@ type Options struct {
 	Latency, NoInlines, NoDemangle bool
 	Returns                        ReturnProbes
 	Placement                      place.Options
+	// FaultsWatched means that the run counts the calls that fault before a probe.
+	FaultsWatched bool
 	// Describe fills in each site's source line and instruction, which takes time.
 	Describe              bool
 	DebugDirs, SourceDirs []string

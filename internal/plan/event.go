@@ -56,6 +56,7 @@ func (e eventBuilder) addSite(at spot, role Role, reading reading, request place
 	if at.function != nil {
 		request.Function = at.binary.extent(at.function)
 	}
+	request.FaultsWatched = e.options.FaultsWatched && role == Hit && reading.isEmpty() && e.Condition == nil
 	placed, err := at.binary.code.Place(request)
 	if err != nil {
 		e.skip(at, err.Error())
@@ -71,7 +72,7 @@ func (e eventBuilder) addSite(at spot, role Role, reading reading, request place
 // appendSite records a placed probe. The result is valid until the next one.
 func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading reading) *Site {
 	b := at.binary
-	site := Site{File: b.planned, Address: placed.Address, Role: role, Moved: placed.Moved(), Cost: placed.Cost}
+	site := Site{File: b.planned, Address: placed.Address, Role: role, Moved: placed.Moved(), Cost: placed.Cost, PassesFault: placed.PassesFault}
 	site.Offset, _ = b.file.Offset(placed.Address)
 	site.Label, site.Function = b.label(placed.Point, at.function)
 	site.Goroutine = b.runsOnGoroutine(at)

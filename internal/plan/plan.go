@@ -112,6 +112,8 @@ type Site struct {
 	// Moved is the distance in bytes from the named point to Address.
 	Moved int64
 	Cost  isa.Cost
+	// PassesFault marks a count that a fault in the Moved bytes would escape.
+	PassesFault bool
 
 	// Values are shown, and their expressions hold at Address. An exit has
 	// those that only exist there, such as $retval.

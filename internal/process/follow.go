@@ -13,6 +13,8 @@ type Follower struct {
 	Execed func(pid int, newLeader bool)
 	// Semaphores are raised in each process as it loads its program.
 	Semaphores []Semaphore
+	// Faulted returns nil unless it wants to know whether the thread resumes.
+	Faulted func(tid int, pc uint64) *Fault
 }
 
 // Follow seizes a held command with ptrace. Only new tasks, execs and signals
@@ -31,7 +33,7 @@ func (c *Command) Follow(follower Follower) error {
 		if seized <- err; err != nil {
 			return
 		}
-		f := following{Follower: follower, command: c, isProcess: map[int]bool{c.PID: true}, loading: map[int]*loading{}}
+		f := following{Follower: follower, command: c, isProcess: map[int]bool{c.PID: true}, loading: map[int]*loading{}, watches: map[int]*faultWatch{}}
 		for c.wait(unix.P_ALL, 0, unix.WALL|unix.WNOTHREAD, f.handle) {
 		}
 	}()
@@ -48,6 +50,7 @@ type following struct {
 	// isProcess holds every task that has been seen; it is false for a thread.
 	isProcess map[int]bool
 	loading   map[int]*loading
+	watches   map[int]*faultWatch
 }
 
 func (f *following) handle(tid int, status unix.WaitStatus) {
@@ -57,6 +60,7 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 		}
 		delete(f.isProcess, tid)
 		delete(f.loading, tid)
+		delete(f.watches, tid)
 		return
 	}
 	if _, seen := f.isProcess[tid]; !seen {
@@ -92,6 +96,9 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 		}
 	}
 	if request == unix.PTRACE_CONT && f.loading[tid] != nil {
+		request = unix.PTRACE_SYSCALL
+	}
+	if f.watchFaults(tid, status.StopSignal()) && request == unix.PTRACE_CONT {
 		request = unix.PTRACE_SYSCALL
 	}
 	// This fails only for a task that has been killed meanwhile.

@@ -61,17 +61,26 @@ func (s *Session) scopeOfLive() (whyFileWide string) {
 	return ""
 }
 
-// followByPtrace says why not, if it does not.
-func (s *Session) followByPtrace() (whyFileWide string) {
+func (t *Target) whyNoPtrace(link tracer.LinkKind) string {
 	switch {
-	case s.Options.Link == tracer.PerfLinks:
+	case link == tracer.PerfLinks:
 		return "to follow children on perf links (-i leaves them out)"
-	case s.Target.NoPtrace:
+	case t.NoPtrace:
 		return "for --no-ptrace"
-	case process.IsSetID(s.Target.commandPath) && !tracer.HasCapability(unix.CAP_SYS_PTRACE):
+	case process.IsSetID(t.commandPath) && !tracer.HasCapability(unix.CAP_SYS_PTRACE):
 		return "since a set-id program would lose its privilege under ptrace"
 	}
-	if err := s.command.Follow(process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.detachFrom, Semaphores: s.missedSemaphores()}); err != nil {
+	return ""
+}
+
+// followByPtrace says why not, if it does not.
+func (s *Session) followByPtrace() (whyFileWide string) {
+	if why := s.Target.whyNoPtrace(s.Options.Link); why != "" {
+		return why
+	}
+	s.findExposedSites()
+	follower := process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.detachFrom, Faulted: s.faulted, Semaphores: s.missedSemaphores()}
+	if err := s.command.Follow(follower); err != nil {
 		return fmt.Sprintf("since ptrace is refused (%v)", err)
 	}
 	return ""

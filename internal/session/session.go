@@ -30,6 +30,7 @@ type Session struct {
 	command *process.Command
 	// fileWide is set when probes are in every process that maps their file.
 	fileWide bool
+	exposed  []exposedSite
 
 	started   time.Time
 	startTime uint64
@@ -45,6 +46,8 @@ type Session struct {
 	// gaps are the reasons why every event may have missed hits.
 	gaps    []string
 	stopErr error
+	// faultedCalls holds, by event, the calls that a fault kept from their probe.
+	faultedCalls map[int]int64
 }
 
 // Start attaches the probes, and then starts the command if there is one.
@@ -130,6 +133,7 @@ func (s *Session) Snapshot() (*report.Snapshot, error) {
 		snapshot.Elapsed = time.Since(s.started)
 	}
 	snapshot.Notes = slices.Clone(s.notes)
+	s.addFaultedCalls(snapshot)
 	for _, gap := range s.gaps {
 		for i := range snapshot.Events {
 			snapshot.Events[i].MarkPartial(gap)

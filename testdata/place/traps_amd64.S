@@ -43,10 +43,12 @@ FUNCTION move_past_store
 1:	ret
 END move_past_store
 
-/* The driver also calls this one with a null pointer, and recovers. */
+/* The driver also calls this one with bad pointers, and recovers. */
 FUNCTION stay_before_fault
 	EXPECT stay_before_fault
-	mov (%rsi), %rax
+	mov %rdi, %rax
+	add (%rsi), %rax
+	EXPECT stay_before_fault, watched
 	jmp 1f
 1:	ret
 END stay_before_fault

@@ -22,7 +22,9 @@ END move_past_clobber
 
 FUNCTION stay_before_fault
 	EXPECT stay_before_fault
-	ldr x0, [x1]
+	mov x2, x1
+	ldr x0, [x2]
+	EXPECT stay_before_fault, watched
 	ret
 END stay_before_fault
 
