@@ -1,7 +1,6 @@
 package place
 
 import (
-	"debug/elf"
 	"fmt"
 	"iter"
 	"math"
@@ -26,7 +25,7 @@ type link struct{ source, target, next uint32 }
 func (t *callers) head(target uint32) *uint32 { return &t.heads[int(target>>4)%len(t.heads)] }
 
 func (c *Code) indexCallers() *callers {
-	code, _ := c.loaded(elf.PF_X)
+	code := c.instructions()
 	t, size := &callers{base: math.MaxUint64}, 0
 	for _, s := range code {
 		t.base, size = min(t.base, s.start), size+len(s.bytes)

@@ -31,6 +31,25 @@ func (c *Code) loaded(flags elf.ProgFlag) (segments []segment, complete bool) {
 	return segments, true
 }
 
+// instructions returns the executable segments, less the data that some linkers
+// put in them before and after the code.
+func (c *Code) instructions() []segment {
+	segments, _ := c.loaded(elf.PF_X)
+	for i, s := range segments {
+		size := uint64(len(s.bytes))
+		first, end := size, uint64(0)
+		for _, section := range c.file.ELF.Sections {
+			if offset := section.Addr - s.start; section.Flags&elf.SHF_EXECINSTR != 0 && offset < size {
+				first, end = min(first, offset), max(end, offset+min(section.Size, size-offset))
+			}
+		}
+		if first < end {
+			segments[i] = segment{s.start + first, s.bytes[first:end]}
+		}
+	}
+	return segments
+}
+
 // targets marks the addresses to which anything in the file may lead.
 type targets struct {
 	code        []segment
@@ -69,7 +88,7 @@ func (c *Code) fileTargets(withPointers bool) *targets {
 	if t == nil {
 		t = &targets{}
 		c.targets = t
-		t.code, _ = c.loaded(elf.PF_X)
+		t.code = c.instructions()
 		for _, s := range t.code {
 			t.marks = append(t.marks, newBitmap(uint64(len(s.bytes))))
 		}
