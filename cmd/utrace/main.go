@@ -37,6 +37,7 @@ func commands() []command {
 		linesCommand,
 		varsCommand,
 		completionCommand(),
+		checkCommand,
 		versionCommand,
 		helpCommand(),
 	}
