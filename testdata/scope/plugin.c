@@ -1,0 +1,3 @@
+static volatile int calls;
+
+void plugged(void) { calls++; }
