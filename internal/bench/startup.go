@@ -23,12 +23,16 @@ func headline(b *bench) {
 	offsets := b.functionOffsets(zsh, "z")
 
 	// A detach waits for a grace period or for none, so only a mean is steady.
-	const runs = 40
-	var ours, floor time.Duration
-	for range runs {
-		ours += b.run(b.utrace, "stat", "-e", zsh+":z*", "--", zsh, "-c", "true").wall / runs
-		floor += b.run(b.bare, zsh, offsets, zsh, "-c", "true").wall / runs
+	// Which it is depends on the run before, so the two do not take turns.
+	mean := func(words ...string) (wall time.Duration) {
+		const runs = 40
+		for range runs {
+			wall += b.run(words...).wall / runs
+		}
+		return wall
 	}
+	ours := mean(b.utrace, "stat", "-e", zsh+":z*", "--", zsh, "-c", "true")
+	floor := mean(b.bare, zsh, offsets, zsh, "-c", "true")
 	began := time.Now()
 	b.withPerfProbes(zsh, []string{"z*"}, func(events string) {
 		b.run("perf", "stat", "-e", events, "--", zsh, "-c", "true")
