@@ -87,6 +87,18 @@ func TestListedEventsWorkAsPrinted(t *testing.T) {
 	}
 }
 
+func TestListFindsMarkersOffTheSearchPaths(t *testing.T) {
+	t.Parallel()
+	for _, probe := range []string{"postgres:%query__start", "sdt_postgresql:query__start"} {
+		if events := listEvents(t, probe); !strings.HasSuffix(events[0].Path, "/bin/postgres") {
+			t.Errorf("%s: %+v", probe, events)
+		}
+	}
+	if got := run(t, "list", "gdb:%throw"); got.Status != 1 || !strings.Contains(got.Stderr, "try libstdc++:%throw") {
+		t.Errorf("a library's marker: %+v", got)
+	}
+}
+
 func TestListExitStatus(t *testing.T) {
 	t.Parallel()
 	for probe, want := range map[string]int{"zsh:zalloc": 0, "zsh:zaloc": 1, "zsh:qq*": 1, "zsh:%*": 1, "zsh:zalloc $": 125, "/no/such:f": 125} {

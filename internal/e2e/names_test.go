@@ -199,7 +199,6 @@ func TestNameErrorsStartNothing(t *testing.T) {
 	}
 	foreign, narrow := slices.Clone(content), slices.Clone(content)
 	foreign[18], narrow[4] = 243, 1 // RISC-V, and 32 bits
-	clear(narrow[28:52])
 	for name, data := range map[string][]byte{
 		"script": []byte("#!/usr/bin/env zsh\ntrue\n"), "text": []byte("some text\n"), "empty": nil,
 		"cut": content[:len(content)/2], "header": content[:40], "foreign": foreign, "narrow": narrow,

@@ -73,6 +73,7 @@ func TestRawArgumentsOfGo(t *testing.T) {
 		want[fmt.Sprint("$arg", n)] = fmt.Sprint(n)
 	}
 	wantRawValues(t, program, "names:main.many%return", want)
+	wantRawValues(t, program, "names:main.firstWord%return", map[string]string{"$arg2:string": "one two", "$retval:string": "one"})
 	refused := run(t, "stat", "--latency", "--returns=kernel", "-e", "names:main.many", "--", program)
 	if refused.Status != 125 || refused.Stdout != "" || !strings.Contains(refused.Stderr, "refused") {
 		t.Errorf("--returns=kernel on Go: %+v", refused)

@@ -33,7 +33,7 @@ func (l *Locator) neededNamed(program *object.File, name string) []*object.File 
 		return nil
 	}
 	for needed, files := range l.dependencies(program) {
-		if namesFile(name, filepath.Base(needed)) {
+		if NamesFile(name, filepath.Base(needed)) {
 			return files
 		}
 	}
@@ -131,7 +131,7 @@ func (l *Locator) installedNamed(program *object.File, name string) []*object.Fi
 	if program != nil {
 		folders, _ = dependent{file: program}.searchPath()
 	}
-	wanted := func(base string) bool { return namesFile(name, base) }
+	wanted := func(base string) bool { return NamesFile(name, base) }
 	return l.search(folders, wanted, func(folder string) []string {
 		entries, _ := os.ReadDir(filepath.Clean(folder)) // the loader too passes over what it cannot read
 		var bases []string

@@ -215,9 +215,9 @@ func realPath(path string) string {
 	return path
 }
 
-// namesFile reports whether a short name means the file with that base name:
+// NamesFile reports whether a short name means the file with that base name:
 // libssl, libssl.so and libssl.so.3 all mean libssl.so.3.
-func namesFile(name, base string) bool {
+func NamesFile(name, base string) bool {
 	rest, found := strings.CutPrefix(base, name)
 	if !found || rest == "" {
 		return found

@@ -73,7 +73,7 @@ func (l *Locator) unmappedIn(p *process, target string) *object.File {
 		for _, folder := range SystemFolders() {
 			found, _ := filepath.Glob(p.root() + folder + "/*.so*")
 			for _, path := range found {
-				if base := filepath.Base(path); namesFile(target, base) {
+				if base := filepath.Base(path); NamesFile(target, base) {
 					paths = append(paths, filepath.Join(folder, base))
 				}
 			}
@@ -95,7 +95,7 @@ func (p *process) mappingsOf(target string) []mapping {
 	}
 	found := p.mappingsWhere(func(m mapping) bool {
 		base := filepath.Base(m.path)
-		return namesFile(target, base) || namesFile(target, strings.TrimPrefix(base, "memfd:"))
+		return NamesFile(target, base) || NamesFile(target, strings.TrimPrefix(base, "memfd:"))
 	})
 	if len(found) > 0 {
 		return found

@@ -66,15 +66,15 @@ func (f *File) load() error {
 	if !bytes.HasPrefix(f.data, []byte(elf.ELFMAG)) {
 		return ErrNotELF
 	}
+	if err := checkHeaders(f.data); err != nil {
+		return err
+	}
 	f.ELF, err = elf.NewFile(bytes.NewReader(f.data))
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("truncated ELF file")
 	}
 	if err != nil {
 		return fmt.Errorf("damaged ELF file: %w", err)
-	}
-	if f.ELF.Class != elf.ELFCLASS64 || f.ELF.Data != elf.ELFDATA2LSB {
-		return fmt.Errorf("built for a foreign architecture (%v, %v)", f.ELF.Machine, f.ELF.Class)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package object
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"slices"
@@ -92,6 +93,18 @@ func TestStaticsKnowTheirFile(t *testing.T) {
 	}
 	if want := []string{"twin@calls.c", "twin@other.c", "plain@"}; !slices.Equal(got, want) || !file.IsProgram() {
 		t.Errorf("got %v, want %v; program %t", got, want, file.IsProgram())
+	}
+}
+
+func TestCostlyHeadersAreRefused(t *testing.T) {
+	_, content := buildLibrary(t)
+	names := binary.LittleEndian.Uint64(content[0x28:]) + 64*uint64(binary.LittleEndian.Uint16(content[0x3e:]))
+	for offset, want := range map[uint64]string{0x39: "segments", names + 9: "compressed", names + 0x24: "too large"} {
+		damaged := slices.Clone(content)
+		damaged[offset] = 8
+		if _, err := fromBytes(damaged); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("a change at %#x: got %v, want %q", offset, err, want)
+		}
 	}
 }
 

@@ -81,6 +81,6 @@ func (t symbolTable) appendTo(symbols []Symbol) []Symbol {
 
 // stringAt does not copy: large programs have megabytes of names.
 func stringAt(table []byte, offset uint64) string {
-	c := cursor.At(table, offset)
+	c := cursor.At(table[:min(offset+maxName, uint64(len(table)))], offset)
 	return c.CString()
 }

@@ -132,6 +132,9 @@ func (b *builder) open(probe *spec.Probe) ([]*binary, error) {
 		if probe.Group != "" && errors.Is(err, locate.ErrNotFound) {
 			files, err = b.locator.Open(probe.Target)
 		}
+		if probe.Point.Kind == spec.Marker && errors.Is(err, locate.ErrNotFound) {
+			files, err = b.indexedFiles(probe.Target, err)
+		}
 	}
 	binaries := make([]*binary, len(files))
 	for i, file := range files {

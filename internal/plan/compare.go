@@ -32,11 +32,6 @@ func (r *reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comp
 	if value.Unavailable != "" {
 		return fetch.Comparison{Value: value}, nil
 	}
-	// A word whose type nothing tells, and that is compared with text, points to text.
-	if literal.Kind == spec.Quoted && test.Value.Root != spec.Variable && test.Value.Type.Kind == spec.Natural &&
-		value.IsScalar() && value.Kind != fetch.Float && value.Size == wordSize && value.Enumerators == nil {
-		value = fetch.Value{Name: value.Name, Kind: fetch.String, TypeName: "string", Expr: value.Expr}
-	}
 	isText := value.Kind == fetch.String || value.Kind == fetch.CommandName
 	isPointer := value.Kind == fetch.String && value.Size == 0 && value.Length == nil
 	switch {
@@ -67,6 +62,14 @@ func (r *reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comp
 			test.Value.Text, value.TypeName, literal.Text, outcome))
 	}
 	return comparison, nil
+}
+
+// pointsToText reports whether a word whose type nothing tells is compared with text.
+func pointsToText(values []fetch.Value, test *spec.Condition) bool {
+	if test == nil || test.Literal.Kind != spec.Quoted || test.Value.Root == spec.Variable || test.Value.Type.Kind != spec.Natural {
+		return false
+	}
+	return len(values) == 1 && values[0].Kind <= fetch.Hex && values[0].Size == wordSize && values[0].Enumerators == nil
 }
 
 func isNull(literal spec.Literal) bool {

@@ -39,6 +39,11 @@ func didYouMean(names []string) string {
 
 func (b *binary) explainNoMatch(point spec.Point) error {
 	if point.Kind == spec.Marker {
+		for _, library := range b.libraries() {
+			if slices.ContainsFunc(b.binary(library).markers(), func(marker sdt.Marker) bool { return MarkerFits(point, marker) }) {
+				return noMatch("%s has no marker %s; %s", b.file.Path, point, tryLibrary(library, point))
+			}
+		}
 		if len(b.markers()) == 0 {
 			return noMatch("%s has no markers", b.file.Path)
 		}
@@ -66,7 +71,7 @@ func (b *binary) explainNoMatch(point spec.Point) error {
 		imported = imported || symbol.Imported && matcher.Rank(symbol.Name) > symname.ByGlob
 	}
 	if library := b.definer(matcher); library != nil {
-		return noMatch("%s; %s defines it: try %s:%s", missing, library.Path, spec.QuoteTarget(shortName(library.Path)), point)
+		return noMatch("%s; %s", missing, tryLibrary(library, point))
 	}
 	if imported {
 		return noMatch("%s; it imports it from a library that was not found, which is the target to name", missing)
@@ -97,7 +102,7 @@ func (b *binary) origins(spots []spot) string {
 
 // definer returns the library in which the loader would find the function.
 func (b *binary) definer(matcher *symname.Matcher) *object.File {
-	for _, library := range slices.Concat(b.locator.Mapped(), b.locator.Libraries(b.file)) {
+	for _, library := range b.libraries() {
 		for _, symbol := range library.Symbols() {
 			if library != b.file && !symbol.Local && isCode(library, &symbol) && matcher.Rank(symbol.Name) != symname.NoMatch {
 				return library
@@ -107,9 +112,13 @@ func (b *binary) definer(matcher *symname.Matcher) *object.File {
 	return nil
 }
 
-func shortName(path string) string {
-	name, _, _ := strings.Cut(filepath.Base(path), ".so")
-	return name
+func (b *binary) libraries() []*object.File {
+	return slices.Concat(b.locator.Mapped(), b.locator.Libraries(b.file))
+}
+
+func tryLibrary(library *object.File, point spec.Point) string {
+	name, _, _ := strings.Cut(filepath.Base(library.Path), ".so")
+	return fmt.Sprintf("%s defines it: try %s:%s", library.Path, spec.QuoteTarget(name), point)
 }
 
 func (b *binary) nearNames(typed string) []string {

@@ -27,6 +27,8 @@ func (b *binary) global(wanted spec.Value) (operand, error) {
 		return operand{}, err
 	case g.unreachable != nil:
 		return operand{value: unavailable(wanted.Name, g.unreachable)}, nil
+	case g.size == 0:
+		return operand{address: g.address}, nil
 	case slices.Contains([]int{1, 2, 4, 8}, g.size) && !(g.holdsNoPointer && wanted.Type.Kind == spec.String):
 		return operand{scalar(fetch.Signed, g.size, g.address.Deref(g.size)), g.address}, nil
 	}
@@ -49,6 +51,13 @@ func (b *binary) findGlobal(name string) (global, error) {
 		return global{}, err
 	}
 	g := global{size: int(min(symbol.Size, largest))}
+	if symbol.Imported {
+		var found bool
+		if g.address, found = b.linkage.Imported(name); !found || symbol.Type == elf.STT_TLS {
+			return g, fmt.Errorf("%s only imports %s; probe the library that defines it", b.file.Path, name)
+		}
+		return g, nil
+	}
 	if symbol.Type == elf.STT_TLS {
 		g.address, g.unreachable = b.linkage.ThreadLocal(symbol.Address)
 		return g, nil
@@ -66,12 +75,15 @@ func (b *binary) dataSymbol(name string) (object.Symbol, error) {
 	matcher := symname.NewMatcher(spec.Exactly(name))
 	var found []object.Symbol
 	var names []string
-	imported := false
+	var imported []object.Symbol
 	for _, symbol := range b.symbols() {
 		// A function's static variable has a number after its name.
 		plain, _ := symname.Split(symbol.Name)
 		named := symbol.Name == name || matcher.Rank(plain) != symname.NoMatch
-		if imported = imported || named && symbol.Imported; symbol.Imported {
+		if symbol.Imported {
+			if named {
+				imported = append(imported, symbol)
+			}
 			continue
 		}
 		if symbol.Type == elf.STT_OBJECT || symbol.Type == elf.STT_TLS {
@@ -86,8 +98,8 @@ func (b *binary) dataSymbol(name string) (object.Symbol, error) {
 		return found[0], nil
 	case len(found) > 1:
 		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s; with debug info, name the variable without @", b.file.Path, len(found), name)
-	case imported:
-		return object.Symbol{}, fmt.Errorf("%s only imports %s; a probe reads the symbols of its own target", b.file.Path, name)
+	case len(imported) > 0:
+		return imported[0], nil
 	}
 	return object.Symbol{}, fmt.Errorf("%s has no symbol %s%s", b.file.Path, name, didYouMean(suggest.Near(name, slices.Values(names))))
 }

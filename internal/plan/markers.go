@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"path/filepath"
 	"slices"
 
 	"utrace/internal/index"
+	"utrace/internal/locate"
 	"utrace/internal/object"
 	"utrace/internal/place"
 	"utrace/internal/sdt"
@@ -39,6 +41,32 @@ func (b *binary) markerMatches(point spec.Point) []match {
 	return matches
 }
 
+// indexedFiles finds a file with markers that is on no search path, as libjvm
+// and Debian's postgres are not. If there is none, it returns notFound.
+func (b *builder) indexedFiles(name string, notFound error) ([]*object.File, error) {
+	installed, err := index.Scan(index.Options{NoCache: b.options.NoCache})
+	if err != nil {
+		return nil, err
+	}
+	installed = slices.DeleteFunc(installed, func(file index.File) bool { return !locate.NamesFile(name, filepath.Base(file.Path)) })
+	if len(installed) == 0 {
+		return nil, notFound
+	}
+	return b.openIndexed(installed)
+}
+
+func (b *builder) openIndexed(installed []index.File) ([]*object.File, error) {
+	var files []*object.File
+	for _, file := range installed {
+		opened, err := b.locator.Open(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, opened...)
+	}
+	return files, nil
+}
+
 // filesWithMarker looks in the traced program, and else on the whole system,
 // since the program may yet load or run any file.
 func (b *builder) filesWithMarker(point spec.Point) ([]*object.File, error) {
@@ -58,17 +86,12 @@ func (b *builder) filesWithMarker(point spec.Point) ([]*object.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range installed {
-		if seen = append(seen, file.Markers...); slices.ContainsFunc(file.Markers, fits) {
-			opened, err := b.locator.Open(file.Path)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, opened...)
-		}
-	}
-	if len(files) == 0 {
+	installed = slices.DeleteFunc(installed, func(file index.File) bool {
+		seen = append(seen, file.Markers...)
+		return !slices.ContainsFunc(file.Markers, fits)
+	})
+	if len(installed) == 0 {
 		return nil, noMarker("no file on this system has a marker "+point.String(), point, seen)
 	}
-	return files, nil
+	return b.openIndexed(installed)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"utrace/internal/debuginfo"
 	"utrace/internal/place"
 	"utrace/internal/spec"
 	"utrace/internal/symname"
@@ -139,17 +140,13 @@ func (b *binary) comesFrom(f *function, file string) bool {
 		return true
 	}
 	if f.isGo {
-		return hasPathSuffix(b.goSource(f), file)
+		return debuginfo.HasSuffix(b.goSource(f), file)
 	}
 	if declared := b.declaredIn(f.start); declared != "" {
-		return hasPathSuffix(declared, file) || hasPathSuffix(f.sourceFile, file)
+		return debuginfo.HasSuffix(declared, file) || debuginfo.HasSuffix(f.sourceFile, file)
 	}
 	// The symbol table keeps only the last part of a path.
 	return f.sourceFile != "" && path.Base(f.sourceFile) == path.Base(file)
-}
-
-func hasPathSuffix(full, suffix string) bool {
-	return full != "" && strings.HasSuffix("/"+path.Clean(full), "/"+strings.TrimPrefix(path.Clean(suffix), "/"))
 }
 
 // listedName is the name of the event that a glob makes of a function.

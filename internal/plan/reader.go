@@ -75,12 +75,7 @@ func (r *reader) logic(condition *spec.Condition, shown int) *fetch.Condition {
 		return &fetch.Condition{Logic: fetch.Either, Left: r.logic(condition.Left, shown), Right: r.logic(condition.Right, shown)}
 	}
 	index := len(r.questions) - shown
-	value := condition.Value
-	// In "fn=$arg1:string if fn ~ ...", fn is that value and no variable.
-	if i := slices.IndexFunc(r.questions[:shown], func(q question) bool { return q.value.Name == value.Text }); i >= 0 && value.Root == spec.Variable && value.Type == (spec.Type{}) {
-		value = r.questions[i].value
-	}
-	r.questions = append(r.questions, question{value: value, test: condition, index: index})
+	r.questions = append(r.questions, question{value: condition.Value, test: condition, index: index})
 	return &fetch.Condition{Logic: fetch.Compare, Comparison: index}
 }
 
@@ -114,6 +109,10 @@ func (r *reader) read(at spot, wanted selection) reading {
 
 func (r *reader) answer(at spot, q *question, wanted spec.Value, out *reading) ([]fetch.Value, error) {
 	values, err := at.binary.values(at, wanted)
+	if pointsToText(values, q.test) {
+		wanted.Type.Kind = spec.String
+		values, err = at.binary.values(at, wanted)
+	}
 	if err != nil {
 		values = []fetch.Value{unavailable(q.value.Name, err)}
 	}

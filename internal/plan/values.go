@@ -42,6 +42,10 @@ func (b *binary) values(at spot, wanted spec.Value) ([]fetch.Value, error) {
 			return values, err
 		}
 	}
+	if at.function != nil && at.function.isGo && wanted.Type == (spec.Type{Kind: spec.String}) && len(wanted.Steps) == 0 &&
+		(wanted.Root == spec.Argument || wanted.Root == spec.Result) {
+		return b.goString(at, wanted)
+	}
 	root, err := b.root(at, wanted)
 	if err != nil {
 		return nil, err
@@ -67,6 +71,18 @@ func (b *binary) root(at spot, wanted spec.Value) (operand, error) {
 		return operand{value: scalar(fetch.Signed, 4, fetch.Expr{{Op: fetch.ProcessID}})}, nil
 	}
 	return operand{value: scalar(fetch.Signed, 4, fetch.Expr{{Op: fetch.ThreadID}})}, nil
+}
+
+// goString reads a pointer and the length that follows it: Go's text has no NUL
+// at its end. Results come in the registers that arguments do.
+func (b *binary) goString(at spot, wanted spec.Value) ([]fetch.Value, error) {
+	number := max(wanted.Number, 1)
+	pointer, err := b.argument(at, spec.Value{Number: number})
+	if err != nil {
+		return nil, err
+	}
+	length, err := b.argument(at, spec.Value{Number: number + 1})
+	return []fetch.Value{{Name: wanted.Name, Kind: fetch.String, TypeName: "string", Expr: pointer.value.Expr, Length: length.value.Expr}}, err
 }
 
 var errGoAssembly = errors.New("Go's assembly follows no one calling convention; use %REGISTER or +OFFSET(%sp)") //nolint:staticcheck // a proper noun

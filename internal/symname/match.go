@@ -30,6 +30,8 @@ type Matcher struct {
 	squeezed string
 	// hasBrackets means that the pattern may spell parameters or type arguments.
 	hasBrackets bool
+	// hasHash means that it ends in the hash of a Rust function.
+	hasHash bool
 	// words occur in any mangled symbol that the pattern can fit, which spares
 	// demangling the others.
 	words []string
@@ -37,8 +39,13 @@ type Matcher struct {
 
 // NewMatcher prepares pattern.
 func NewMatcher(pattern spec.Pattern) *Matcher {
-	hasBrackets := strings.ContainsAny(pattern.Text, "(<[")
-	return &Matcher{pattern, squeeze(constLast(pattern.Text)), hasBrackets, mangledWords(pattern.Text)}
+	return &Matcher{
+		pattern:     pattern,
+		squeezed:    squeeze(constLast(withoutABITags(pattern.Text))),
+		hasBrackets: strings.ContainsAny(pattern.Text, "(<["),
+		hasHash:     rustHash(pattern.Text, "::h") != "",
+		words:       mangledWords(pattern.Text),
+	}
 }
 
 // Pattern is what the Matcher was made from.
@@ -50,7 +57,7 @@ func (m *Matcher) Key() string { return m.squeezed }
 // Keys returns what an index of readable names must file symbol under.
 func Keys(symbol string) []string {
 	var keys []string
-	for spelling := range (&Matcher{hasBrackets: true}).spellings(symbol) {
+	for spelling := range (&Matcher{hasBrackets: true, hasHash: true}).spellings(symbol) {
 		if key := squeeze(spelling); !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
@@ -98,7 +105,11 @@ func (m *Matcher) spellings(symbol string) iter.Seq2[string, Rank] {
 				return
 			}
 			unqualified := strings.TrimSuffix(asWritten(readable), " const")
-			loose = append(loose, filter(symbol, demangle.NoParams), asWritten(readable), unqualified)
+			withResult := filter(symbol, demangle.NoClones)
+			loose = append(loose, filter(symbol, demangle.NoParams), asWritten(readable), unqualified, withResult)
+		}
+		if hash := rustHash(strings.TrimSuffix(symbol, "E"), "17h"); m.hasHash && hash != "" {
+			loose = append(loose, Readable(symbol)+"::h"+hash)
 		}
 		for _, spelling := range slices.Compact(loose) {
 			if !yield(spelling, ByShortName) {
@@ -106,55 +117,6 @@ func (m *Matcher) spellings(symbol string) iter.Seq2[string, Rank] {
 			}
 		}
 	}
-}
-
-// asWritten leaves out the inline namespaces of C++'s libraries, and shortens
-// their name for a string.
-func asWritten(name string) string {
-	if !strings.Contains(name, "std::__") {
-		return name
-	}
-	for _, pair := range [...][2]string{
-		{"std::__cxx11::", "std::"},
-		{"std::__1::", "std::"},
-		{"std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string"},
-		{"std::basic_string::", "std::string::"},
-	} {
-		name = strings.ReplaceAll(name, pair[0], pair[1])
-	}
-	return name
-}
-
-// constLast turns "const T &" into "T const &", as demanglers spell it.
-func constLast(name string) string {
-	const keyword = "const "
-	for i := len(name) - len(keyword); i > 0; i-- {
-		before := strings.TrimRight(name[:i], " ")
-		if !strings.HasPrefix(name[i:], keyword) || before == "" || !strings.Contains("(,<", before[len(before)-1:]) {
-			continue
-		}
-		end := i + len(keyword)
-		for depth := 0; end < len(name) && (depth > 0 || !strings.Contains("*&,)>", name[end:end+1])); end++ {
-			depth += strings.Count(name[end:end+1], "<") - strings.Count(name[end:end+1], ">")
-		}
-		name = name[:i] + name[i+len(keyword):end] + " const" + name[end:]
-	}
-	return name
-}
-
-// asPath turns Rust's <T>::f and <T as Trait>::f into T::f.
-func asPath(name string) string {
-	inner, method, found := strings.Cut(strings.TrimPrefix(name, "<"), ">::")
-	if !found || !strings.HasPrefix(name, "<") {
-		return name
-	}
-	typeName, _, _ := strings.Cut(inner, " as ")
-	return typeName + "::" + method
-}
-
-// squeeze drops spaces, and the "::" that Rust puts before generics.
-func squeeze(name string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(name, " ", ""), "::<", "<")
 }
 
 // mangledWords returns the words of a readable name that mangling keeps: those

@@ -43,6 +43,9 @@ func many(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r int) int {
 	return a + b + c + d + e + f + g + h + i + j + k + l + m + n + o + p + q + r
 }
 
+//go:noinline
+func firstWord(length int, text string) string { return text[:length] }
+
 func main() {
 	s, next := &store{1}, counter()
 	var sized interface{ Size() int } = s
@@ -55,6 +58,7 @@ func main() {
 		next()
 		sink += syscall.Getppid()
 	}
+	sink += len(firstWord(3, "one two"))
 	sink += deep(999) + many(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18)
 	fmt.Print(`main.(*store).Get 5
 main.store.Size 10
