@@ -59,6 +59,27 @@ func TestRawPointersAndSymbols(t *testing.T) {
 	})
 }
 
+func TestRawArgumentsTakeTheirTypesFromDebugInfo(t *testing.T) {
+	t.Parallel()
+	for _, level := range []string{"-O0", "-O2"} {
+		program := fixture.Build(t, fixture.Program{Sources: []string{"names/values.c"}, Flags: []string{level, "-g"}})
+		wantRawValues(t, program, "values:step", map[string]string{"$arg1": "-4", "$arg2": "apple", "$arg1:u8": "252"})
+		wantRawValues(t, program, "values:pointers", map[string]string{"$arg1->name": "lamp", "$arg3[1]": "3", "$arg1[1]:string": "lamp"})
+		wantRawValues(t, program, "values:many", map[string]string{"$arg6": "6", "$arg10": "-10"})
+	}
+}
+
+func TestRawArgumentsOfClones(t *testing.T) {
+	t.Parallel()
+	for debug, want := range map[string]string{"-g": "[3 5 2]", "-g0": "[<nil> <nil> 2]"} {
+		program := fixture.Build(t, fixture.Program{Sources: []string{"names/clones.c"}, Flags: []string{"-O3", debug}})
+		rows, _ := traceJSON(t, "-e", "clones:scaled $arg2:s32", "--", program)
+		if got := fmt.Sprint([]any{rows[0].Args["arg2"], rows[1].Args["arg2"], rows[2].Args["arg2"]}); got != want {
+			t.Errorf("%s: got %s, want %s", debug, got, want)
+		}
+	}
+}
+
 func TestRawSymbolsOfALibrary(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, namesUser())

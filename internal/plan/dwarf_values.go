@@ -83,7 +83,7 @@ func (b *binary) entryFrame(at spot) *variable.Frame {
 // starts at the spot. known is false if the debug info gives no type.
 func (b *binary) resultValues(at spot, wanted spec.Value) (values []fetch.Value, known bool, err error) {
 	frame := b.entryFrame(at)
-	if frame == nil || slices.ContainsFunc(wanted.Steps, func(step spec.Step) bool { return step.Kind == spec.Displace }) {
+	if frame == nil {
 		return nil, false, nil
 	}
 	found, err := frame.Result(wanted)

@@ -148,6 +148,9 @@ func (b *binary) offsetSpot(entry spot, offset uint64) (spot, error) {
 		return spot{}, fmt.Errorf("the function is only %d bytes long", size)
 	}
 	at, err := b.literalSpot(entry.address + offset)
+	if end == entry.address && b.runsStraightTo(entry.address, at.address) {
+		err = nil // nothing gives the function's size, but this much of it is code
+	}
 	if offset == 0 {
 		at.function, at.byPiece = entry.function, entry.byPiece
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"utrace/internal/isa"
 	"utrace/internal/symname"
 )
 
@@ -55,18 +54,4 @@ func (b *binary) deletesAfter(f *function, spots []spot) bool {
 		}
 		return other.address != f.start && b.leadsTo(f, other.address)
 	})
-}
-
-// leadsTo reports whether f calls target or jumps to it.
-func (b *binary) leadsTo(f *function, target uint64) bool {
-	var inst isa.Inst
-	for address := f.start; address < f.end; address += uint64(inst.Length) {
-		if !inst.Decode(b.file.ELF.Machine, b.file.BytesAt(address), address) {
-			break
-		}
-		if (inst.Flow == isa.Call || inst.Flow == isa.Jump) && inst.Target == target {
-			return true
-		}
-	}
-	return false
 }

@@ -3,6 +3,12 @@
 
 #define KEEP __attribute__((noipa))
 
+#ifdef __aarch64__
+#define NOP_SIZE "4"
+#else
+#define NOP_SIZE "1"
+#endif
+
 volatile int sink;
 
 KEEP void plain(void) { sink++; }
@@ -47,6 +53,7 @@ int main(void)
 	call_other_twin(15);
 	puts("twin@other.c 15\ntwin 29");
 	REPEAT(16, "sizeless", sizeless());
+	puts("sizeless+" NOP_SIZE " 16");
 	REPEAT(17, "untyped", untyped());
 	REPEAT(18, "chosen", chosen());
 	return untyped_table != 0x90909090;
