@@ -89,7 +89,7 @@ func (b *bench) comparePlacements(name string, target float64, file string, work
 	for i, f := range b.hottest(40) {
 		probes = append(probes, "-e", f.Event)
 		uprobes = append(uprobes, fmt.Sprintf("uprobe:%s:%#x", alias, f.address))
-		definitions = append(definitions, fmt.Sprintf("f%d=%#x", i, f.address))
+		definitions = append(definitions, fmt.Sprintf("f%d=%#x", i, f.offset))
 	}
 	ours = b.leastOwnTimes(3, b.quietly(workload, append(probes, "--no-inlines")...))[0] - untraced
 	bpftrace := b.ownTime("bpftrace", "--unsafe", "-e", strings.Join(uprobes, ",")+" { @ = count(); }", "-c", strings.Join(workload, " ")) - untraced
@@ -101,9 +101,9 @@ func (b *bench) comparePlacements(name string, target float64, file string, work
 }
 
 type countedFunction struct {
-	Event   string
-	Count   int64
-	address int64
+	Event           string
+	Count           int64
+	address, offset int64
 }
 
 func (b *bench) lastReport() string {
@@ -117,11 +117,11 @@ func (b *bench) hottest(n int) (functions []countedFunction) {
 	rows := jsonLines[countedFunction](b, b.lastReport())
 	slices.SortStableFunc(rows, func(x, y countedFunction) int { return cmp.Compare(y.Count, x.Count) })
 	type listing struct {
-		Sites []struct{ Address, Moved int64 }
+		Sites []struct{ Address, Offset, Moved int64 }
 	}
 	for _, f := range rows {
 		sites := jsonLines[listing](b, b.run(b.utrace, "list", "-j", "--no-inlines", f.Event).stdout)[0].Sites
-		f.address = sites[0].Address - sites[0].Moved
+		f.address, f.offset = sites[0].Address-sites[0].Moved, sites[0].Offset-sites[0].Moved
 		if len(sites) == 1 && !slices.ContainsFunc(functions, func(alias countedFunction) bool { return alias.address == f.address }) {
 			if functions = append(functions, f); len(functions) == n {
 				break

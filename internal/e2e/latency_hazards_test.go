@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -98,6 +99,16 @@ func TestLatencyOfEveryFunction(t *testing.T) {
 				t.Errorf("%s: %+v", c.entry, row)
 			}
 		})
+	}
+}
+
+// glibc's strdup ends in a jump, through its PLT, to the memcpy that an IFUNC chose.
+func TestLatencyThroughIndirectFunction(t *testing.T) {
+	t.Parallel()
+	libc := fixture.Copy(t, "/usr/lib/x86_64-linux-gnu/libc.so.6")
+	row := statJSON(t, "--latency", "--no-inlines", "-e", "f="+libc+":strdup", "--", "env", "LD_LIBRARY_PATH="+filepath.Dir(libc), "zsh", "-fc", "true")["f"]
+	if row.Count == 0 || row.Latency.Calls != row.Count {
+		t.Errorf("%+v", row)
 	}
 }
 

@@ -10,12 +10,13 @@ import (
 // SlotKind is what the loader puts in a slot.
 type SlotKind uint8
 
-// The kinds that lead to variables.
+// The kinds.
 const (
 	AddressSlot      SlotKind = iota + 1
 	ThreadOffsetSlot          // a thread-local's distance from the thread pointer
 	ModuleSlot                // the number of a file's thread-local block, then an offset in it
 	DescriptorSlot            // a function that finds a thread-local, then its argument
+	ResolvedSlot              // what the IFUNC resolver at Target returns
 )
 
 // Slot is a place in the global offset table.
@@ -41,7 +42,12 @@ func (f *File) IsProgram() bool {
 }
 
 // Slots yields the slots through which the file's code reaches variables.
-func (f *File) Slots() iter.Seq[Slot] {
+func (f *File) Slots() iter.Seq[Slot] { return f.slots(slotKind) }
+
+// FunctionSlots yields the slots through which it may call functions.
+func (f *File) FunctionSlots() iter.Seq[Slot] { return f.slots(functionSlotKind) }
+
+func (f *File) slots(kindOf func(relocation uint32) SlotKind) iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
 		table, symbols, names := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB), f.dynamicTable(elf.DT_STRTAB)
 		tables := [][]byte{table, f.dynamicTable(elf.DT_JMPREL)}
@@ -50,13 +56,16 @@ func (f *File) Slots() iter.Seq[Slot] {
 				tables[i] = tables[i][:min(size, uint64(len(tables[i])))]
 			}
 			for c := cursor.At(tables[i], 0); c.More(); {
-				address, kind, index, addend := c.U64(), slotKind(c.U32()), uint64(c.U32()), c.U64()
+				address, kind, index, addend := c.U64(), kindOf(c.U32()), uint64(c.U32()), c.U64()
 				if kind == 0 {
 					continue
 				}
 				symbol := cursor.At(symbols, index*elf.Sym64Size)
 				name := stringAt(names, uint64(symbol.U32()))
-				symbol.Skip(2)
+				if elf.ST_TYPE(symbol.U8()) == elf.STT_GNU_IFUNC {
+					kind = ResolvedSlot
+				}
+				symbol.Skip(1)
 				defined := elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF || index == 0
 				slot := Slot{kind, address, name, defined, symbol.U64() + addend}
 				if !symbol.Failed() && !c.Failed() && !yield(slot) {
@@ -78,6 +87,16 @@ func slotKind(relocation uint32) SlotKind {
 		return ModuleSlot
 	case uint32(elf.R_X86_64_TLSDESC), uint32(elf.R_AARCH64_TLSDESC):
 		return DescriptorSlot
+	}
+	return 0
+}
+
+func functionSlotKind(relocation uint32) SlotKind {
+	switch relocation {
+	case uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_AARCH64_GLOB_DAT):
+		return AddressSlot
+	case uint32(elf.R_X86_64_IRELATIVE), uint32(elf.R_AARCH64_IRELATIVE):
+		return ResolvedSlot
 	}
 	return 0
 }

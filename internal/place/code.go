@@ -59,6 +59,7 @@ type Code struct {
 	bodiesBytes uint64
 	targets     *targets
 	callers     *callers
+	slots       map[uint64]object.Slot
 	callees     map[uint64]callee
 	// unwindsFromSignal is nil until it is needed.
 	unwindsFromSignal *bool

@@ -62,6 +62,9 @@ func (c *Code) Exits(f Function, needs Needs) Exits {
 			exits.Unseen = append(exits.Unseen, fmt.Sprintf("%s %s; %s", f.label(), reason, seen))
 		}
 	}
+	if w.replaceable {
+		exits.Unseen = append(exits.Unseen, f.label()+" makes a tail call to an exported function; if another file replaces that one, calls that end that way are unfinished")
+	}
 	slices.SortFunc(w.exits, func(a, b Exit) int { return cmp.Compare(a.Address, b.Address) })
 	exits.Sites = w.exits
 	return exits
@@ -76,6 +79,8 @@ type exitWalk struct {
 	parts []*part
 	exits []Exit
 	lost  []string
+	// replaceable is set if a tail call was followed that the loader may redirect.
+	replaceable bool
 }
 
 // part is a function, or a cold part, that the walk has reached.
@@ -237,14 +242,18 @@ func (w *exitWalk) jump(from *part, target uint64) {
 			return
 		}
 	}
+	if w.inLinkageTable(target) {
+		if !w.jumpThrough(from, w.slotOfStub(target)) {
+			w.lose("makes a tail call through the PLT")
+		}
+		return
+	}
 	f, ok := w.FunctionAt(target)
 	jumps := from.jumps
 	if !w.isColdPartOf(from.Function, f, target) {
 		jumps++
 	}
 	switch {
-	case w.inLinkageTable(target):
-		w.lose("makes a tail call through the PLT")
 	case !ok || !w.file.IsCode(target):
 		w.lose("jumps to code that is in no known function")
 	case jumps > maxJumps || len(w.parts) > maxTailCallees:
@@ -256,7 +265,23 @@ func (w *exitWalk) jump(from *part, target uint64) {
 	}
 }
 
+// jumpThrough reports whether the slot leads back into the file.
+func (w *exitWalk) jumpThrough(from *part, slot uint64) bool {
+	functions, name := w.functionsIn(slot)
+	functions = slices.DeleteFunc(functions, w.inLinkageTable)
+	for _, target := range functions {
+		w.jump(from, target)
+	}
+	if len(functions) > 0 && name != "" {
+		w.replaceable = true
+	}
+	return len(functions) > 0
+}
+
 func (w *exitWalk) jumpIndirectly(p *part, address uint64, inst *isa.Inst) {
+	if inst.Target != 0 && w.jumpThrough(p, inst.Target) {
+		return
+	}
 	if inst.Target == 0 {
 		w.enterAllBlocks(p)
 		for _, cold := range p.Cold {

@@ -68,6 +68,20 @@ func TestExits(t *testing.T) {
 	}
 }
 
+func TestTailCallsThroughTheLinkageTable(t *testing.T) {
+	for _, s := range []*subject{
+		build(t, x86Compiler, "latency/hazards.c", "-O2", "-shared", "-fPIC"),
+		build(t, x86Compiler, "latency/hazards.c", "-O2", "-shared", "-fPIC", "-fcf-protection", "-Wl,-z,ibtplt"),
+		build(t, x86Compiler, "latency/hazards.c", "-O2", "-shared", "-fPIC", "-fno-plt"),
+		build(t, armCompiler, "latency/hazards.c", "-O2", "-shared", "-fPIC"),
+	} {
+		want := []string{"chain5 makes a tail call to an exported function", "tail_callee after 2"}
+		if diff := cmp.Diff(want, s.describe(s.code(place.Options{}).Exits(s.function(t, "chain5"), place.Needs{}))); diff != "" {
+			t.Errorf("%s: %s", s.file.Path, diff)
+		}
+	}
+}
+
 func TestDataAmongInstructionsIsNoExit(t *testing.T) {
 	s := traps(t, x86Compiler)
 	f := s.function(t, "holds_data")

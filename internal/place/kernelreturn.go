@@ -3,7 +3,6 @@ package place
 import (
 	"debug/elf"
 	"errors"
-	"strings"
 
 	"utrace/internal/cfi"
 	"utrace/internal/isa"
@@ -143,10 +142,9 @@ func (c *Code) isJumpedTo(f Function) bool {
 // nothing can be said, since any program may load it.
 func (c *Code) mayUnwindFromSignal() bool {
 	if c.unwindsFromSignal == nil {
-		isProgram := c.file.ELF.Type == elf.ET_EXEC || c.file.ELF.Section(".interp") != nil
 		handles, unwinds := false, false
 		for _, symbol := range c.file.Symbols() {
-			switch symbol.Name, _, _ = strings.Cut(symbol.Name, "@"); symbol.Name {
+			switch symbol.Name {
 			case "signal", "sigaction", "sigset", "bsd_signal", "sysv_signal", "__sysv_signal":
 				handles = true
 			case "pthread_setcanceltype":
@@ -156,7 +154,7 @@ func (c *Code) mayUnwindFromSignal() bool {
 				unwinds = true
 			}
 		}
-		c.unwindsFromSignal = new(!isProgram || len(c.file.Symbols()) == 0 || handles && unwinds)
+		c.unwindsFromSignal = new(!c.file.IsProgram() || len(c.file.Symbols()) == 0 || handles && unwinds)
 	}
 	return *c.unwindsFromSignal
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"utrace/internal/isa"
+	"utrace/internal/object"
 )
 
 // isColdPartOf reports whether a jump from f to target, in part, stays in one call.
@@ -22,6 +23,45 @@ func (c *Code) inLinkageTable(address uint64) bool {
 		}
 	}
 	return false
+}
+
+// slotOfStub returns the address of the slot that a stub of the PLT jumps through, or 0.
+func (c *Code) slotOfStub(address uint64) uint64 {
+	const longestStub = 6
+	var page uint64
+	for range longestStub {
+		inst, ok := c.decode(address)
+		switch {
+		case !ok || inst.Flow != isa.Next:
+			return inst.Target
+		case inst.Is(isa.Page):
+			page = inst.Target
+		case inst.Is(isa.Forms) && page != 0:
+			return page + uint64(inst.Displacement)
+		}
+		address += uint64(inst.Length)
+	}
+	return 0
+}
+
+// functionsIn returns the functions of this file that the loader may put in a
+// slot, and the name under which another file can take their place, if any.
+func (c *Code) functionsIn(address uint64) (functions []uint64, name string) {
+	if c.slots == nil {
+		c.slots = map[uint64]object.Slot{}
+		for slot := range c.file.FunctionSlots() {
+			if slot.Defined {
+				c.slots[slot.Address] = slot
+			}
+		}
+	}
+	switch slot := c.slots[address]; {
+	case slot.Kind == object.ResolvedSlot:
+		return c.Implementations(Function{Start: slot.Target}), slot.Symbol
+	case slot.Kind == object.AddressSlot && c.startsFunction(slot.Target):
+		return []uint64{slot.Target}, slot.Symbol
+	}
+	return nil, ""
 }
 
 // isVeneer reports whether an arm64 jump leads to one instruction that the linker
