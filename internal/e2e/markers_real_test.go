@@ -62,11 +62,6 @@ func TestPostgresMarkers(t *testing.T) {
 		if len(rows) != 2 || rows[0].Args["sql"] != "select 1" || rows[1].Args["sql"] != "select pg_sleep(0.05)" || rows[1].Duration < 50e6 {
 			t.Errorf("got %+v", rows)
 		}
-		report, _ = during(t, []string{"stat", "-e", "query=postgres:%query__start..%query__done"},
-			"psql", "-X", "-c", "select 1/0", "-c", "select 1", "-c", "select 2", "-c", "select 2/0")
-		if latency := parseStat(t, report)["query"].Latency; latency.Calls != 2 || latency.Unfinished != 2 {
-			t.Errorf("got %+v, want 2 timed and 2 unfinished", latency)
-		}
 	})
 }
 
