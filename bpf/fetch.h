@@ -262,10 +262,11 @@ INLINE u64 store_text(struct machine *m, struct field *field, struct step *step)
 	// One byte past the limit tells whether the string goes on.
 	size = limit + (step->op == OP_STORE_STRING ? 2 : 1);
 	long with_nul = read_string(field->data, size, address);
-	if (with_nul <= 0) {
+	// Linux 6.12 and older give 0 for an empty string, not 1.
+	if (with_nul < 0)
 		fail(m, bad_address(address));
+	if (with_nul <= 0)
 		return 0;
-	}
 	if (with_nul - 1 <= limit)
 		return with_nul - 1;
 	fail(m, OUTCOME_CUT);
