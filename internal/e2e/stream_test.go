@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -63,7 +64,7 @@ func TestNoFormatPassesControlCharacters(t *testing.T) {
 	program := buildSamples(t)
 	for _, flags := range []string{"trace", "trace -j", "trace --format=csv", "stat", "stat -j", "stat -x;"} {
 		left := run(t, append(strings.Fields(flags), "-o", "-", "-e", itemProbe, "--", program, "texts")...).mustSucceed(t)
-		if strings.ContainsAny(left.Stdout, "\x1b\u009b\xff") || !strings.Contains(left.Stdout, "[2J") {
+		if strings.ContainsAny(left.Stdout, "\x1b\u009b") || !utf8.ValidString(left.Stdout) || !strings.Contains(left.Stdout, "[2J") {
 			t.Errorf("%s: %q", flags, left.Stdout)
 		}
 	}

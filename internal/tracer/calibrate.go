@@ -93,10 +93,7 @@ func (t *Tracer) calibrate() error {
 	}
 	t.costs = map[trapKind]trapCost{}
 	for i, kind := range t.stubs.kinds {
-		// A func value points to a word that holds the address of its code.
-		address := unsafe.Pointer(&code[stubOffset(i)])
-		closure := &address
-		t.costs[kind] = t.measure(*(*func())(unsafe.Pointer(&closure)), t.planEvents+i)
+		t.costs[kind] = t.measure(asFunction(unsafe.Pointer(&code[stubOffset(i)])), t.planEvents+i)
 	}
 	if t.tables == nil || !t.tables.pairsCalls {
 		return nil
@@ -105,6 +102,12 @@ func (t *Tracer) calibrate() error {
 		t.tables.probes[number].TrapNs = uint32(t.trapOf(p))
 	}
 	return fillArray(t.objects.Maps[sampleMapProbes], t.tables.probes)
+}
+
+// asFunction relies on a func value pointing to a word that holds its code's address.
+func asFunction(code unsafe.Pointer) func() {
+	closure := &code
+	return *(*func())(unsafe.Pointer(&closure))
 }
 
 func (t *Tracer) measure(stub func(), event int) trapCost {
