@@ -1,0 +1,120 @@
+package unwind
+
+import (
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"utrace/internal/report"
+	"utrace/internal/symname"
+)
+
+// The names of frames that are no calls.
+const (
+	SignalFrame = "[signal]"
+	GapFrame    = "[frames may be missing]"
+)
+
+// names keeps each described frame and stack once.
+type names struct {
+	frames  []*report.Frame
+	numbers map[report.Frame]uint32
+	stacks  map[stackKey]*report.Stack
+}
+
+func (n *names) number(frame report.Frame) uint32 {
+	number, ok := n.numbers[frame]
+	if !ok {
+		// The texts point into files, which may be overwritten or closed.
+		frame.Function, frame.File = strings.Clone(frame.Function), strings.Clone(frame.File)
+		number = uint32(len(n.frames))
+		n.numbers[frame], n.frames = number, append(n.frames, &frame)
+	}
+	return number
+}
+
+// Describe names a stack's frames. Stacks that read the same give the same
+// result, although they may differ in their addresses.
+func (u *Unwinder) Describe(stack *Stack) *report.Stack {
+	if stack.described != nil {
+		return stack.described
+	}
+	key := make([]byte, 0, 2*len(stack.key))
+	for points := []byte(stack.key); len(points) > 0; points = points[4:] {
+		for _, number := range u.framesOf(binary.LittleEndian.Uint32(points)) {
+			key = binary.LittleEndian.AppendUint32(key, number)
+		}
+	}
+	if stack.described = u.names.stacks[stackKey{string(key), stack.cut}]; stack.described == nil {
+		stack.described = &report.Stack{Frames: make([]*report.Frame, len(key)/4), Cut: stack.cut}
+		for i := range stack.described.Frames {
+			stack.described.Frames[i] = u.names.frames[binary.LittleEndian.Uint32(key[4*i:])]
+		}
+		u.names.stacks[stackKey{string(key), stack.cut}] = stack.described
+	}
+	return stack.described
+}
+
+func (u *Unwinder) framesOf(point uint32) []uint32 {
+	if point == gap {
+		return []uint32{u.names.number(report.Frame{Function: GapFrame})}
+	}
+	p := u.points[point]
+	if p.frames == nil {
+		for _, frame := range u.describePoint(p) {
+			frame.Object = p.module.image.Path
+			p.frames = append(p.frames, u.names.number(frame))
+		}
+	}
+	return p.frames
+}
+
+func (u *Unwinder) describePoint(p *Point) []report.Frame {
+	m := p.module
+	if p.rule != nil && p.rule.signal {
+		return []report.Frame{{Function: SignalFrame}}
+	}
+	if m.file() == nil {
+		return []report.Frame{{Function: m.offsetName(p.address)}}
+	}
+	if frames := m.goFrames(p.address); frames != nil {
+		return frames
+	}
+	frames := u.sourceFrames(m, p.address)
+	if frames == nil {
+		frames = []report.Frame{{}}
+	}
+	// A symbol knows more than DWARF's plain name: namespaces, parameters, aliases.
+	outer := &frames[len(frames)-1]
+	if symbol, ok := u.symbolAt(m, p.address); ok {
+		function, _ := symname.Split(symbol.Name)
+		outer.Function = symname.Readable(function)
+	} else if outer.Function == "" {
+		// Naming the function's start keeps all its calls together in a flame graph.
+		start, _, ok := m.frames.Range(p.address)
+		if !ok {
+			start = p.address
+		}
+		outer.Function = m.offsetName(start)
+	}
+	return frames
+}
+
+func (m *module) offsetName(address uint64) string {
+	return fmt.Sprintf("%s+%#x", filepath.Base(m.image.Path), address-m.base())
+}
+
+func (m *module) goFrames(address uint64) (frames []report.Frame) {
+	if m.golang == nil {
+		return nil
+	}
+	for _, f := range m.golang.Frames(address) {
+		frames = append(frames, report.Frame{Function: symname.GoPrinted(f.Function), File: f.File, Line: f.Line, Inlined: f.Inlined})
+	}
+	return frames
+}
+
+func (u *Unwinder) sourceFrames(m *module, address uint64) (frames []report.Frame) {
+	return nil
+}

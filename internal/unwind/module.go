@@ -1,0 +1,91 @@
+package unwind
+
+import (
+	"debug/elf"
+	"slices"
+
+	"utrace/internal/addrspace"
+	"utrace/internal/cfi"
+	"utrace/internal/gotable"
+	"utrace/internal/object"
+)
+
+// module is what is known of one mapped file, wherever it is loaded.
+type module struct {
+	image *addrspace.Image
+	// frames and golang are nil without a file; golang also without Go code.
+	frames *cfi.Table
+	golang *gotable.Table
+	// segments are the loadable ones.
+	segments []elf.ProgHeader
+	points   map[uint64]*Point
+	symbols  symbolIndex
+}
+
+// Point is an instruction of a module: one that was probed or interrupted, or
+// the last byte of a call.
+type Point struct {
+	number  uint32
+	module  *module
+	address uint64
+	rule    *rule
+	// frames are the numbers of its described frames, innermost first.
+	frames []uint32
+}
+
+func (u *Unwinder) module(image *addrspace.Image) *module {
+	if m := u.modules[image]; m != nil {
+		return m
+	}
+	m := &module{image: image, points: map[uint64]*Point{}}
+	u.modules[image] = m
+	if image.Root != "" && !slices.Contains(u.finder.Roots, image.Root) {
+		u.finder.Roots = append(u.finder.Roots, image.Root)
+	}
+	file := image.File()
+	if file == nil || file.ELF.Machine != u.machine {
+		return m
+	}
+	m.frames, m.golang = cfi.Load(file), gotable.Load(file)
+	m.frames.AddDebugFile(func() *object.File {
+		debug, _ := u.finder.Local(file)
+		return debug
+	})
+	for _, p := range file.ELF.Progs {
+		if p.Type == elf.PT_LOAD {
+			m.segments = append(m.segments, p.ProgHeader)
+		}
+	}
+	return m
+}
+
+// file is nil if the module's tables cannot be read, or no longer.
+func (m *module) file() *object.File {
+	if m.frames == nil {
+		return nil
+	}
+	return m.image.File()
+}
+
+// linkAddress gives the file offset if no segment holds address, and address
+// itself if there is no file.
+func (m *module) linkAddress(mapping *addrspace.Mapping, address uint64) uint64 {
+	if mapping.Inode == 0 && m.frames == nil {
+		return address
+	}
+	offset := address - mapping.Start + mapping.Offset
+	for _, segment := range m.segments {
+		if segment.Flags&elf.PF_X != 0 && offset-segment.Off < segment.Filesz {
+			return segment.Vaddr + offset - segment.Off
+		}
+	}
+	return offset
+}
+
+// base is the link-time address of the file's first byte.
+func (m *module) base() uint64 {
+	if len(m.segments) == 0 {
+		return 0
+	}
+	return m.segments[0].Vaddr - m.segments[0].Off
+}

@@ -1,0 +1,66 @@
+package unwind
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+	"strings"
+
+	"utrace/internal/object"
+)
+
+// symbolIndex lists a module's functions by address, with one name for each.
+type symbolIndex []*object.Symbol
+
+// symbolAt returns the function around a link-time address of a readable module.
+func (u *Unwinder) symbolAt(m *module, address uint64) (*object.Symbol, bool) {
+	file := m.file()
+	if m.symbols == nil {
+		m.symbols = indexSymbols(file.Symbols(), u.finder.Symbols(file))
+	}
+	i := sort.Search(len(m.symbols), func(i int) bool { return m.symbols[i].Address > address })
+	if i == 0 {
+		return nil, false
+	}
+	symbol := m.symbols[i-1]
+	if symbol.Size != 0 {
+		return symbol, address-symbol.Address < symbol.Size
+	}
+	// Assembly often gives no size. The symbol then reaches to the next one, unless
+	// that would take in a function with unwind info of its own.
+	start, _, described := m.frames.Range(address)
+	return symbol, start <= symbol.Address && (described || file.ELF.SectionByType(elf.SHT_SYMTAB) != nil || address-symbol.Address < 256)
+}
+
+func indexSymbols(tables ...[]object.Symbol) symbolIndex {
+	index := symbolIndex{}
+	for _, table := range tables {
+		for i := range table {
+			symbol := &table[i]
+			label := symbol.Type == elf.STT_NOTYPE && symbol.Name[0] != '$' && symbol.Name[0] != '.' && !symbol.Local
+			if !symbol.Imported && (symbol.Type == elf.STT_FUNC || symbol.Type == elf.STT_GNU_IFUNC || label) {
+				index = append(index, symbol)
+			}
+		}
+	}
+	slices.SortFunc(index, func(a, b *object.Symbol) int {
+		if a.Address != b.Address {
+			return cmp.Compare(a.Address, b.Address)
+		}
+		return cmp.Or(cmp.Compare(obscurity(a), obscurity(b)), cmp.Compare(a.Name, b.Name))
+	})
+	return slices.CompactFunc(index, func(a, b *object.Symbol) bool { return a.Address == b.Address })
+}
+
+// obscurity ranks the names of one address: malloc before __libc_malloc.
+func obscurity(symbol *object.Symbol) int {
+	rank := len(symbol.Name) - len(strings.TrimLeft(symbol.Name, "_"))
+	if symbol.Local {
+		rank += 10
+	}
+	if symbol.Size == 0 {
+		rank += 20
+	}
+	return rank<<16 + min(len(symbol.Name), 1<<16-1)
+}

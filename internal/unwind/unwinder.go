@@ -1,0 +1,173 @@
+// Package unwind turns a thread's registers and a copy of its stack into the
+// list of its callers, without needing frame pointers.
+//
+// A hit costs little: each address is looked up once, as a Point that holds the
+// rule for reaching the caller, and equal stacks are kept once. Names and source
+// lines are found only for the stacks that get shown.
+package unwind
+
+import (
+	"debug/elf"
+	"os"
+	"strings"
+	"unsafe"
+
+	"utrace/internal/addrspace"
+	"utrace/internal/cfi"
+	"utrace/internal/debugfile"
+	"utrace/internal/isa"
+	"utrace/internal/report"
+)
+
+const (
+	// MaxDepth is the most calls that a stack lists, not counting inlined ones.
+	MaxDepth = 4096
+	// maxKeptPoints bounds the memory for distinct stacks, over all their calls.
+	maxKeptPoints = 4 << 20
+	cacheBits     = 14
+)
+
+// Why a stack may be cut.
+const (
+	CutTooLarge    = "too deep"
+	CutUnreadable  = "stack not readable"
+	CutOtherStack  = "continues on another stack"
+	CutNoRule      = "no unwind info"
+	CutBadRule     = "unwind info leads nowhere"
+	CutUnknownCode = "return address outside any code"
+	CutTrampoline  = "a kernel return probe hides the caller"
+)
+
+// Sample is the state of a thread at a hit.
+type Sample struct {
+	PID uint32
+	// Time is on CLOCK_MONOTONIC.
+	Time uint64
+	// Registers is indexed by DWARF number.
+	Registers [cfi.Registers]uint64
+	Memory    Memory
+}
+
+// Origin says how a probe relates to the place that its stacks should start at.
+type Origin struct {
+	// Shown is that place. It stands in for the probed instruction, which may
+	// be a cheaper neighbour, or the exit of a timed call.
+	Shown *Point
+	// Returned is set if Shown's function has returned already, to Moved bytes
+	// before the probed instruction.
+	Returned bool
+	Moved    int64
+	// KnowsEntry is set if the stack pointer plus EntryStack is its value at the
+	// function's entry, which spares the need for unwind info.
+	KnowsEntry bool
+	EntryStack int64
+}
+
+// Stack is one distinct chain of calls.
+type Stack struct {
+	// key packs the numbers of its points, innermost first.
+	key       string
+	cut       string
+	described *report.Stack
+}
+
+// Reach says how much memory a stack took, so that later copies can stop there.
+type Reach struct {
+	// End lies above the outermost frame; it is 0 if that was not reached.
+	End uint64
+	// FromGo is set if Go called into C at End, from a stack of its own.
+	FromGo bool
+}
+
+// Unwinder is not safe for concurrent use.
+type Unwinder struct {
+	machine elf.Machine
+	abi     *isa.ABI
+	history *addrspace.History
+	finder  *debugfile.Finder
+
+	modules map[*addrspace.Image]*module
+	points  []*Point
+	cache   [1 << cacheBits]cached
+
+	stacks     map[stackKey]*Stack
+	keptPoints int
+	walker     walker
+	names      names
+}
+
+type cached struct {
+	space   *addrspace.Space
+	address uint64
+	point   *Point
+}
+
+type stackKey struct{ points, cut string }
+
+// New returns an unwinder for the processes that history follows.
+func New(machine elf.Machine, history *addrspace.History, finder *debugfile.Finder) *Unwinder {
+	u := &Unwinder{
+		machine: machine, abi: isa.ABIOf(machine), history: history, finder: finder,
+		modules: map[*addrspace.Image]*module{}, names: names{numbers: map[report.Frame]uint32{}},
+	}
+	u.walker.Unwinder = u
+	u.Forget()
+	return u
+}
+
+// PointIn returns the point at a link-time address of an open file.
+func (u *Unwinder) PointIn(file *os.File, path string, address uint64) *Point {
+	image := u.history.Adopt(file, path)
+	if image == nil {
+		return nil
+	}
+	return u.point(u.module(image), address)
+}
+
+// Unwind returns the sample's stack. It is nil if that is a new one and there is
+// no room left for it; Forget makes room.
+func (u *Unwinder) Unwind(sample *Sample, origin *Origin) (*Stack, Reach) {
+	w := &u.walker
+	cut := w.walk(sample, origin)
+	packed := unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(w.found))), 4*len(w.found))
+	stack := u.stacks[stackKey{packed, cut}]
+	if stack == nil && u.keptPoints < maxKeptPoints {
+		const overhead = 32 // What a stack takes besides its points, counted in points.
+		stack = &Stack{key: strings.Clone(packed), cut: cut}
+		u.stacks[stackKey{stack.key, cut}] = stack
+		u.keptPoints += len(w.found) + overhead
+	}
+	return stack, w.reach
+}
+
+// Forget drops the stacks seen so far; equal ones will no longer be identical to them.
+func (u *Unwinder) Forget() {
+	u.stacks, u.keptPoints = map[stackKey]*Stack{}, 0
+	u.names.stacks = map[stackKey]*report.Stack{}
+}
+
+// pointAt returns nil for an address that is in no code.
+func (u *Unwinder) pointAt(pid uint32, space *addrspace.Space, address uint64) *Point {
+	const golden = 0x9e3779b97f4a7c15
+	entry := &u.cache[address*golden>>(64-cacheBits)]
+	if entry.address == address && entry.space == space {
+		return entry.point
+	}
+	mapping := space.Find(address)
+	if mapping == nil {
+		return nil
+	}
+	m := u.module(u.history.Open(pid, mapping))
+	*entry = cached{space, address, u.point(m, m.linkAddress(mapping, address))}
+	return entry.point
+}
+
+func (u *Unwinder) point(m *module, address uint64) *Point {
+	p := m.points[address]
+	if p == nil {
+		p = &Point{number: uint32(len(u.points)), module: m, address: address}
+		m.points[address] = p
+		u.points = append(u.points, p)
+	}
+	return p
+}
