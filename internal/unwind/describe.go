@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"utrace/internal/debuginfo"
 	"utrace/internal/report"
 	"utrace/internal/symname"
 )
@@ -35,7 +36,8 @@ func (n *names) number(frame report.Frame) uint32 {
 }
 
 // Describe names a stack's frames. Stacks that read the same give the same
-// result, although they may differ in their addresses.
+// result, although they may differ in their addresses. Reading debug info takes
+// long, so one goroutine may describe while another unwinds.
 func (u *Unwinder) Describe(stack *Stack) *report.Stack {
 	if stack.described != nil {
 		return stack.described
@@ -57,11 +59,18 @@ func (u *Unwinder) Describe(stack *Stack) *report.Stack {
 }
 
 func (u *Unwinder) framesOf(point uint32) []uint32 {
-	if point == gap {
+	switch point {
+	case gap:
 		return []uint32{u.names.number(report.Frame{Function: GapFrame})}
+	case signal:
+		return []uint32{u.names.number(report.Frame{Function: SignalFrame})}
 	}
+	u.pointsMutex.Lock()
 	p := u.points[point]
+	u.pointsMutex.Unlock()
 	if p.frames == nil {
+		u.debugMutex.Lock()
+		defer u.debugMutex.Unlock()
 		for _, frame := range u.describePoint(p) {
 			frame.Object = p.module.image.Path
 			p.frames = append(p.frames, u.names.number(frame))
@@ -72,9 +81,6 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 
 func (u *Unwinder) describePoint(p *Point) []report.Frame {
 	m := p.module
-	if p.rule != nil && p.rule.signal {
-		return []report.Frame{{Function: SignalFrame}}
-	}
 	if m.file() == nil {
 		return []report.Frame{{Function: m.offsetName(p.address)}}
 	}
@@ -115,6 +121,18 @@ func (m *module) goFrames(address uint64) (frames []report.Frame) {
 	return frames
 }
 
+// sourceFrames uses no network: a stack passes through files that nobody asked about.
 func (u *Unwinder) sourceFrames(m *module, address uint64) (frames []report.Frame) {
-	return nil
+	if !m.soughtSource {
+		m.soughtSource = true
+		m.source, _ = debuginfo.Load(u.finder, m.file(), false)
+	}
+	if m.source == nil {
+		return nil
+	}
+	found := m.source.Frames(address)
+	for i, f := range found {
+		frames = append(frames, report.Frame{Function: symname.Readable(f.Function), File: f.File, Line: f.Line, Inlined: i < len(found)-1})
+	}
+	return frames
 }

@@ -6,6 +6,7 @@ import (
 
 	"utrace/internal/addrspace"
 	"utrace/internal/cfi"
+	"utrace/internal/debuginfo"
 	"utrace/internal/gotable"
 	"utrace/internal/object"
 )
@@ -19,7 +20,12 @@ type module struct {
 	// segments are the loadable ones.
 	segments []elf.ProgHeader
 	points   map[uint64]*Point
-	symbols  symbolIndex
+
+	// The rest is read when it is first needed.
+	symbols      symbolIndex
+	debugFrames  *cfi.Table
+	source       *debuginfo.Data
+	soughtSource bool
 }
 
 // Point is an instruction of a module: one that was probed or interrupted, or
@@ -39,24 +45,29 @@ func (u *Unwinder) module(image *addrspace.Image) *module {
 	}
 	m := &module{image: image, points: map[uint64]*Point{}}
 	u.modules[image] = m
-	if image.Root != "" && !slices.Contains(u.finder.Roots, image.Root) {
-		u.finder.Roots = append(u.finder.Roots, image.Root)
+	if image.Root != "" {
+		u.searchRoot(image.Root)
 	}
 	file := image.File()
 	if file == nil || file.ELF.Machine != u.machine {
 		return m
 	}
 	m.frames, m.golang = cfi.Load(file), gotable.Load(file)
-	m.frames.AddDebugFile(func() *object.File {
-		debug, _ := u.finder.Local(file)
-		return debug
-	})
 	for _, p := range file.ELF.Progs {
 		if p.Type == elf.PT_LOAD {
 			m.segments = append(m.segments, p.ProgHeader)
 		}
 	}
 	return m
+}
+
+// searchRoot has debug files sought in a container too.
+func (u *Unwinder) searchRoot(root string) {
+	u.debugMutex.Lock()
+	defer u.debugMutex.Unlock()
+	if !slices.Contains(u.finder.Roots, root) {
+		u.finder.Roots = append(u.finder.Roots, root)
+	}
 }
 
 // file is nil if the module's tables cannot be read, or no longer.

@@ -8,6 +8,7 @@ import (
 	"utrace/internal/addrspace"
 	"utrace/internal/cfi"
 	"utrace/internal/gotable"
+	"utrace/internal/object"
 )
 
 // method is the way from a frame to its caller's.
@@ -73,15 +74,29 @@ func (u *Unwinder) findRule(m *module, address uint64) *rule {
 	if row, ok := m.frames.Row(address); ok {
 		return tableRule(&row)
 	}
-	// The dynamic loader's entry has no unwind info, and calls the constructors.
-	const longestEntryStub = 128
-	if entry := file.ELF.Entry; entry != 0 && address-entry < longestEntryStub {
-		if symbol, ok := u.symbolAt(m, address); !ok || symbol.Address == entry || symbol.Size == 0 {
-			return &rule{method: outermost}
+	return u.lastResort(m, file, address)
+}
+
+// lastResort finds a rule for code that its own file does not describe.
+func (u *Unwinder) lastResort(m *module, file *object.File, address uint64) *rule {
+	u.debugMutex.Lock()
+	defer u.debugMutex.Unlock()
+	if debug, err := u.finder.Local(file); err == nil && m.debugFrames == nil {
+		m.debugFrames = cfi.Load(debug)
+	}
+	if m.debugFrames != nil {
+		if row, ok := m.debugFrames.Row(address); ok {
+			return tableRule(&row)
 		}
 	}
-	symbol, ok := u.symbolAt(m, address)
-	return &rule{method: byFramePointer, unsure: !ok || !u.setsFramePointer(file.BytesAt(symbol.Address), address-symbol.Address)}
+	symbol, named := u.symbolAt(m, address)
+	// The dynamic loader's entry has no unwind info, and calls the constructors.
+	const longestEntryStub = 128
+	entry := file.ELF.Entry
+	if entry != 0 && address-entry < longestEntryStub && (!named || symbol.Address == entry || symbol.Size == 0) {
+		return &rule{method: outermost}
+	}
+	return &rule{method: byFramePointer, unsure: !named || !u.setsFramePointer(file.BytesAt(symbol.Address), address-symbol.Address)}
 }
 
 func tableRule(row *cfi.Row) *rule {

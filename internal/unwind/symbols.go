@@ -27,10 +27,13 @@ func (u *Unwinder) symbolAt(m *module, address uint64) (*object.Symbol, bool) {
 	if symbol.Size != 0 {
 		return symbol, address-symbol.Address < symbol.Size
 	}
-	// Assembly often gives no size. The symbol then reaches to the next one, unless
-	// that would take in a function with unwind info of its own.
-	start, _, described := m.frames.Range(address)
-	return symbol, start <= symbol.Address && (described || file.ELF.SectionByType(elf.SHT_SYMTAB) != nil || address-symbol.Address < 256)
+	// Assembly often gives no size. The symbol then reaches as far as its unwind
+	// info, or without any, a short way.
+	const shortWay = 256
+	if start, _, described := m.frames.Range(address); described {
+		return symbol, start <= symbol.Address
+	}
+	return symbol, address-symbol.Address < shortWay
 }
 
 func indexSymbols(tables ...[]object.Symbol) symbolIndex {

@@ -10,6 +10,7 @@ import (
 	"debug/elf"
 	"os"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"utrace/internal/addrspace"
@@ -79,16 +80,21 @@ type Reach struct {
 	FromGo bool
 }
 
-// Unwinder is not safe for concurrent use.
+// Unwinder is not safe for concurrent use, except as Describe says.
 type Unwinder struct {
 	machine elf.Machine
 	abi     *isa.ABI
 	history *addrspace.History
-	finder  *debugfile.Finder
 
-	modules map[*addrspace.Image]*module
-	points  []*Point
-	cache   [1 << cacheBits]cached
+	// debugMutex guards finder and the modules' symbols. Unwinding needs them only
+	// for code that has no unwind info.
+	debugMutex sync.Mutex
+	finder     *debugfile.Finder
+
+	modules     map[*addrspace.Image]*module
+	pointsMutex sync.Mutex
+	points      []*Point
+	cache       [1 << cacheBits]cached
 
 	stacks     map[stackKey]*Stack
 	keptPoints int
@@ -167,7 +173,9 @@ func (u *Unwinder) point(m *module, address uint64) *Point {
 	if p == nil {
 		p = &Point{number: uint32(len(u.points)), module: m, address: address}
 		m.points[address] = p
+		u.pointsMutex.Lock()
 		u.points = append(u.points, p)
+		u.pointsMutex.Unlock()
 	}
 	return p
 }

@@ -8,8 +8,11 @@ import (
 	"utrace/internal/cfi"
 )
 
-// gap is the number of the pseudo-point that marks where frames may be missing.
-const gap = math.MaxUint32
+// These numbers stand for no point, but for GapFrame and SignalFrame.
+const (
+	gap = math.MaxUint32 - iota
+	signal
+)
 
 // addressMask strips the signature that arm64 may add to a return address.
 const addressMask = 1<<48 - 1
@@ -79,7 +82,9 @@ func (w *walker) walk(sample *Sample, origin *Origin) (cut string) {
 		if w.unsure && r.method != byFramePointer {
 			w.found, w.unsure = append(w.found, gap), false
 		}
-		if r.cut != CutTrampoline {
+		if r.signal {
+			w.found = append(w.found, signal)
+		} else if r.cut != CutTrampoline {
 			w.found = append(w.found, point.number)
 		}
 	}
