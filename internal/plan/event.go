@@ -63,7 +63,7 @@ func (e eventBuilder) addSite(at spot, role Role, reading reading, request place
 		return nil
 	}
 	site := e.appendSite(at, placed, role, reading)
-	if role == Enter {
+	if site.AtEntry = at.kind == place.Entry; site.AtEntry || role == Enter {
 		site.EntryStack = placed.StackDelta
 	}
 	return site

@@ -94,8 +94,10 @@ type Site struct {
 	// Jumps counts the tail calls that lead to a TailReturn.
 	Jumps int
 	// EntryStack, added to the stack pointer when the probe fires, gives its
-	// value at the function's first instruction. It is set for Enter and exits.
+	// value at the function's first instruction. It is set for Enter, exits and
+	// any other site that stands for a function's entry, which AtEntry marks.
 	EntryStack int64
+	AtEntry    bool
 	// Goroutine marks Go code, whose calls and spans pair by goroutine.
 	Goroutine bool
 

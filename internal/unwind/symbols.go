@@ -5,9 +5,9 @@ import (
 	"debug/elf"
 	"slices"
 	"sort"
-	"strings"
 
 	"utrace/internal/object"
+	"utrace/internal/symname"
 )
 
 // symbolIndex lists a module's functions by address, with one name for each.
@@ -51,19 +51,7 @@ func indexSymbols(tables ...[]object.Symbol) symbolIndex {
 		if a.Address != b.Address {
 			return cmp.Compare(a.Address, b.Address)
 		}
-		return cmp.Or(cmp.Compare(obscurity(a), obscurity(b)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.Size, a.Size), symname.CompareAliases(a.Name, a.Local, b.Name, b.Local))
 	})
 	return slices.CompactFunc(index, func(a, b *object.Symbol) bool { return a.Address == b.Address })
-}
-
-// obscurity ranks the names of one address: malloc before __libc_malloc.
-func obscurity(symbol *object.Symbol) int {
-	rank := len(symbol.Name) - len(strings.TrimLeft(symbol.Name, "_"))
-	if symbol.Local {
-		rank += 10
-	}
-	if symbol.Size == 0 {
-		rank += 20
-	}
-	return rank<<16 + min(len(symbol.Name), 1<<16-1)
 }
