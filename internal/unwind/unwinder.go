@@ -78,6 +78,8 @@ type Reach struct {
 	End uint64
 	// FromGo is set if Go called into C at End, from a stack of its own.
 	FromGo bool
+	// Short is set if a longer copy might have led further.
+	Short bool
 }
 
 // Unwinder is not safe for concurrent use, except as Describe says.

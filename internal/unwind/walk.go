@@ -250,6 +250,7 @@ func (w *walker) whyUnknown() string {
 	case memory.isFull():
 		return CutTooLarge
 	}
+	w.reach.Short = true
 	return CutUnreadable
 }
 
@@ -259,6 +260,7 @@ func (w *walker) followFramePointer(r *rule) (cut string) {
 	callerFP, _ := w.load(fp)
 	pc, _ := w.load(fp + 8)
 	if !ok || fp < sp || pc == 0 {
+		w.reach.Short = ok && fp >= w.sample.Memory.End && fp-sp < uint64(len(w.sample.Memory.Window))
 		return CutNoRule
 	}
 	if w.machine == elf.EM_AARCH64 {

@@ -1,0 +1,4 @@
+package report
+
+// CutMark stands in place of the frames that a cut stack lacks.
+func (s *Stack) CutMark() string { return "[cut: " + s.Cut + "]" }
