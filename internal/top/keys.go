@@ -21,6 +21,7 @@ const (
 	keyEnter
 	keyEscape
 	keyBackspace
+	keySuspend
 )
 
 // parseKeys relies on a terminal sending each key's sequence in one piece.
@@ -43,6 +44,8 @@ func parseKeys(input string) (keys []key) {
 			keys = append(keys, keyEnter)
 		case r == '\b' || r == '\x7f':
 			keys = append(keys, keyBackspace)
+		case r == '\x1a':
+			keys = append(keys, keySuspend)
 		case unicode.IsPrint(r):
 			keys = append(keys, key(r))
 		}

@@ -19,6 +19,7 @@ const (
 type terminal struct {
 	in, out *os.File
 	saved   *unix.Termios
+	entered bool
 }
 
 // IsInteractive reports whether a screen can be shown on out and driven from in.
@@ -27,7 +28,8 @@ func IsInteractive(in, out *os.File) bool {
 	return err == nil && foreground == unix.Getpgrp() && term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// enter leaves the signal keys alone, so Ctrl-C reaches a traced command as ever.
+// enter lets Ctrl-C reach a traced command as ever. Ctrl-Z becomes a key, since
+// the terminal has to be put back before the job stops.
 func (t *terminal) enter() (err error) {
 	if t.saved == nil {
 		if t.saved, err = unix.IoctlGetTermios(int(t.in.Fd()), unix.TCGETS); err != nil {
@@ -38,16 +40,19 @@ func (t *terminal) enter() (err error) {
 	keyByKey.Lflag &^= unix.ICANON | unix.ECHO
 	keyByKey.Iflag &^= unix.IXON
 	keyByKey.Cc[unix.VMIN], keyByKey.Cc[unix.VTIME] = 1, 0
+	keyByKey.Cc[unix.VSUSP] = 0
 	if err := unix.IoctlSetTermios(int(t.in.Fd()), unix.TCSETS, &keyByKey); err != nil {
 		return fmt.Errorf("cannot set the terminal up: %w", err)
 	}
+	t.entered = true
 	_, err = t.out.WriteString(enterScreen)
 	return err
 }
 
 // leave ignores errors: they mean that the terminal is gone.
 func (t *terminal) leave() {
-	if t.saved != nil {
+	if t.entered {
+		t.entered = false
 		_, _ = t.out.WriteString(leaveScreen)
 		_ = unix.IoctlSetTermios(int(t.in.Fd()), unix.TCSETS, t.saved)
 	}
@@ -62,26 +67,24 @@ func (t *terminal) size() (width, height int) {
 }
 
 // draw overwrites every line, which does not flicker as clearing the screen would.
-func (t *terminal) draw(lines []line) error {
+func (t *terminal) draw(lines []line) {
 	var screen strings.Builder
 	for i, l := range lines {
 		fmt.Fprintf(&screen, "\x1b[%dH\x1b[2K%s%s\x1b[0m", i+1, l.style, l.text)
 	}
-	_, err := t.out.WriteString(screen.String())
-	return err
+	_, _ = t.out.WriteString(screen.String()) // If the terminal is gone, its input ends too.
 }
 
-// readKeys sends what is typed until the input ends, and then closes keys.
-func (t *terminal) readKeys(keys chan<- key) {
-	defer close(keys)
-	buffer := make([]byte, 4096)
-	for {
-		n, err := t.in.Read(buffer)
-		if err != nil {
-			return
+// nextKeys reads once, so that no read is waiting when the job goes to the
+// background. The channel is closed if the input has ended.
+func (t *terminal) nextKeys() <-chan []key {
+	keys := make(chan []key, 1)
+	go func() {
+		defer close(keys)
+		buffer := make([]byte, 4096)
+		if n, err := t.in.Read(buffer); err == nil {
+			keys <- parseKeys(string(buffer[:n]))
 		}
-		for _, k := range parseKeys(string(buffer[:n])) {
-			keys <- k
-		}
-	}
+	}()
+	return keys
 }
