@@ -236,7 +236,7 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 			tally_values(slot, action_index);
 		tally_call(slot, action_index, self);
 		if (action->flags & ACTION_STREAM)
-			stream(slot, action->event);
+			stream(slot, action->event, self);
 	}
 	ADD(event->finished, 1);
 	return 0;

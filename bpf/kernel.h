@@ -61,11 +61,13 @@ typedef long long s64;
 #if defined(__TARGET_ARCH_x86)
 #define REGISTER_COUNT 21
 #define REGISTER_GOROUTINE 1
+#define REGISTER_FP 4
 #define REGISTER_PC 16
 #define REGISTER_SP 19
 #else
 #define REGISTER_COUNT 34
 #define REGISTER_GOROUTINE 28
+#define REGISTER_FP 29
 #define REGISTER_LINK 30
 #define REGISTER_SP 31
 #define REGISTER_PC 32

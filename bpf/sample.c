@@ -30,7 +30,7 @@ GLOBAL int read_values(u32 slot, u32 action_index)
 	r->envelope.site = action->site;
 	r->envelope.exit_site = NO_SITE;
 	r->key = (struct key){ .layout = action->layout };
-	if (action->flags & ACTION_GROUP) {
+	if (action->flags & ACTION_GROUP || groups_by_stack) {
 		u32 words = shown_size / sizeof(u64);
 #pragma nounroll
 		for (u32 i = 0; i < words; i++)
@@ -67,7 +67,7 @@ GLOBAL int run_action(u32 slot, u32 action_index)
 	if (action->flags & ACTION_ANNOUNCE)
 		send_record(slot);
 	else if (action->role == ROLE_HIT && (action->flags & ACTION_STREAM))
-		stream(slot, action->event);
+		stream(slot, action->event, 0);
 	return 0;
 }
 

@@ -61,6 +61,8 @@ struct envelope {
 	u32 pid, tid;
 	// The exit's site is NO_SITE for a hit, and for an entry.
 	u32 site, exit_site;
+	// The slot that sent the hit, and its stack before it.
+	u64 slot;
 	u8 comm[16];
 };
 #define NO_SITE 0xffffffff

@@ -33,6 +33,7 @@ func commands() []command {
 	return []command{
 		statCommand,
 		traceCommand,
+		topCommand,
 		listCommand,
 		linesCommand,
 		varsCommand,

@@ -81,6 +81,10 @@ func (o *outputFlags) write(print func(io.Writer) (status int, err error)) (int,
 	return status, out.end(err)
 }
 
+func (o *outputFlags) goesToTerminal(standard *os.File) bool {
+	return o.path == "" && isTerminal(standard) || o.path == "-" && isTerminal(os.Stdout)
+}
+
 // begin empties the file.
 func (o output) begin() error {
 	if info, err := o.Stat(); err != nil || !o.isOwn || !info.Mode().IsRegular() {

@@ -43,6 +43,7 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.Var(&durationFlag{&r.options.Slower, ""}, "slower", "keep only calls that take at least `TIME`; implies --latency")
 	r.options.StringLength = tracer.DefaultStringLength
 	flags.Var(&sizeFlag{&r.options.StringLength, tracer.MaxStringLength}, "strlen", "read up to `N` bytes of each string")
+	r.addStackFlags(flags)
 	return r
 }
 
@@ -50,10 +51,10 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 func (r *runFlags) addGroupFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&r.options.By, "by", nil, "also count by these `KEYS`: "+strings.Join(groupKeys, ","))
 	flags.StringVar(&r.options.Histogram, "hist", "", "draw a histogram of the value `NAME`, instead of counting by it")
-	flags.Var(&sizeFlag{&r.options.Groups, tracer.MaxGroupsMemory}, "groups", "make room for `N` groups in the kernel")
+	flags.Var(&sizeFlag{&r.options.Groups, tracer.MaxGroupsMemory}, "groups", "make room for `N` groups")
 }
 
-var groupKeys = []string{"pid", "tid", "comm", "site"}
+var groupKeys = []string{"pid", "tid", "comm", "site", "stack"}
 
 // prepare does all that comes before a run. Its caller closes the Signals.
 func (r *runFlags) prepare(command []string) (config session.Config, err error) {
@@ -71,6 +72,7 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 	r.options.Histogram = strings.TrimPrefix(r.options.Histogram, "$")
 	r.plan.Latency = r.plan.Latency || r.options.Slower > 0
 	r.request.Command = command
+	r.settleStacks()
 
 	config = session.Config{Options: r.options, Warn: warn}
 	if config.Target, err = session.Find(r.request); err != nil {

@@ -19,6 +19,7 @@ var statCommand = command{
 	examples: `utrace stat -e 'zsh:z*' -- zsh -c true
 		utrace stat -e 'libc:getenv name=$arg1:string' -- ls
 		utrace stat -e 'libc:malloc bytes=$arg1' --hist bytes -- ls
+		utrace stat -e 'libc:malloc bytes=$arg1' --weight bytes --format flamegraph -o malloc.svg -- ls
 		utrace stat --latency -e 'libc:read,libc:write' -p 4242 -d 10s
 		utrace stat -I 1000 -x, -e 'postgres:%query__start' -f -p 4242`,
 	takesCommand: true,
@@ -26,11 +27,12 @@ var statCommand = command{
 		s := &stat{runFlags: addRunFlags(flags), repeat: 1}
 		s.onlyCounts = true
 		s.addGroupFlags(flags)
+		flags.StringVar(&s.options.Weight, "weight", "", "sum the value `NAME`, instead of counting by it; profiles are then scaled by it")
 		flags.IntVar(&s.top, "top", 0, "show the `N` most frequent groups (default: 10 in a table, else all)")
 		flags.VarP(&durationFlag{&s.interval, "ms"}, "interval-print", "I", "report every `MS` milliseconds")
 		flags.IntVarP(&s.repeat, "repeat", "r", 1, "run the command `N` times, and report the mean")
 		flags.StringVarP(&s.separator, "field-separator", "x", "", "write CSV with `SEP` between the fields")
-		s.output = addOutputFlags(flags, "table", "json", "csv")
+		s.output = addOutputFlags(flags, "table", "json", "csv", "folded", "flamegraph", "pprof")
 		return func(_, command []string) (int, error) { return s.run(command) }
 	},
 }
@@ -65,7 +67,10 @@ func (s *stat) check(command []string) error {
 	if s.separator == `\t` {
 		s.separator = "\t"
 	}
-	return s.output.settleFormat(s.separator != "")
+	if err := s.output.settleFormat(s.separator != ""); err != nil {
+		return err
+	}
+	return s.checkProfile()
 }
 
 func (s *stat) run(command []string) (status int, err error) {
@@ -141,6 +146,9 @@ func (s *stat) watch(run *session.Session) error {
 func (s *stat) reportTotal() error {
 	if s.total == nil {
 		return nil
+	}
+	if s.profileWriter() != nil {
+		return s.reportProfile()
 	}
 	total := report.Stat{Snapshot: s.total, Runs: s.counts, Top: s.top}
 	var text []byte

@@ -24,12 +24,12 @@ var traceCommand = command{
 	takesCommand: true,
 	flags: func(flags *pflag.FlagSet) runner {
 		t := &trace{runFlags: addRunFlags(flags)}
-		t.options.Stream, t.options.Buffer = true, tracer.DefaultBuffer
+		t.options.Stream = true
 		flags.VarP(&sizeFlag{&t.limit, math.MaxInt}, "count", "n", "end the run after `N` events")
 		flags.Var(&sizeFlag{&t.options.SampleOneIn, math.MaxInt32}, "sample", "print one hit in `N`")
 		flags.BoolVar(&t.options.Announce, "tree", false, "print the calls of each thread nested; implies --latency")
-		flags.Var(&sizeFlag{&t.options.Buffer, tracer.MaxBuffer}, "buffer", "the `SIZE` of the ring that hits wait in")
-		t.output = addOutputFlags(flags, "table", "json", "csv")
+		flags.BoolVar(&t.stack, "stack", false, "print the callers of each hit")
+		t.output = addOutputFlags(flags, "table", "json", "csv", "perfetto")
 		return func(_, command []string) (int, error) { return t.run(command) }
 	},
 }
@@ -39,11 +39,15 @@ type trace struct {
 	*runFlags
 	output *outputFlags
 	limit  int
+	stack  bool
 }
 
 func (t *trace) run(command []string) (int, error) {
 	if err := t.output.settleFormat(false); err != nil {
 		return 0, err
+	}
+	if t.stack {
+		t.options.Stacks = tracer.StreamedStacks
 	}
 	t.plan.Latency = t.plan.Latency || t.options.Announce
 	// Other formats have a call's start and duration, from which nesting follows.
@@ -102,7 +106,13 @@ func (t *trace) format(run *session.Session, out output) report.HitFormat {
 	case "json":
 		return report.JSONLines{}
 	case "csv":
-		return report.CSVLines{}
+		return report.CSVLines{Stacks: t.stack}
+	case "perfetto":
+		timeline := &report.Perfetto{Spans: map[string]bool{}}
+		for _, e := range run.Plan.Events {
+			timeline.Spans[e.Name] = e.Mode == plan.Spans
+		}
+		return timeline
 	}
 	lines := report.TextLines{Start: run.StartTime(), Heading: isTerminal(out.File)}
 	for _, e := range run.Plan.Events {

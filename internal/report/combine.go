@@ -2,7 +2,7 @@ package report
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -17,11 +17,18 @@ func (e *Event) MarkPartial(reason string) {
 	}
 }
 
+// AddOverflow counts hits that are in no group, and says why.
+func (e *Event) AddOverflow(hits uint64, why string) {
+	if e.Overflow += hits; hits > 0 {
+		e.Notes = append(e.Notes, why)
+	}
+}
+
 // key is equal for groups of equal values and stack.
 func (g *Group) key() string {
 	key := AppendValues(nil, g.Values)
 	if g.Stack != nil {
-		key = fmt.Append(key, *g.Stack)
+		key = binary.BigEndian.AppendUint64(key, g.Stack.digest())
 	}
 	return string(key)
 }

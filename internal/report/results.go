@@ -76,6 +76,10 @@ type Frame struct {
 	File     string
 	Line     int
 	Inlined  bool
+
+	// These are worked out once, since a frame is in many stacks.
+	digest     uint64
+	line, json string
 }
 
 // Latency sums up timed calls, in nanoseconds.
@@ -115,8 +119,9 @@ type Hit struct {
 	// Opening marks the entry of a call, which only trees ask for.
 	Opening bool
 	// Strand is the thread or goroutine of a call, and Depth grows with its stack.
-	Strand uint64
-	Depth  int64
+	Strand    uint64
+	Goroutine bool
+	Depth     int64
 	// Caller is an entry's return address, which a tail call keeps.
 	Caller uint64
 }

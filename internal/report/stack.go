@@ -47,6 +47,8 @@ func (s *Stack) AppendLines(out []byte, margin string) []byte {
 	return out
 }
 
+func (s *Stack) appendBelowHit(out []byte) []byte { return s.AppendLines(out, spaces[:timeWidth+3]) }
+
 // String gives the function and where it is, safe for a terminal.
 func (f *Frame) String() string {
 	text, object := f.Function, filepath.Base(f.Object)

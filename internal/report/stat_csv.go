@@ -17,7 +17,11 @@ func (s Stat) AppendCSV(out []byte, separator string) []byte {
 		row(e.Count, "", e.Latency)
 		shown, others := topGroups(e.Groups, s.Top)
 		for _, g := range shown {
-			row(g.Count, "{"+string(AppendValues(nil, g.Values))+"}", g.Latency)
+			label := string(AppendValues(nil, g.Values))
+			if g.Stack != nil {
+				label = strings.TrimPrefix(label+" stack="+g.Stack.path(), " ")
+			}
+			row(g.Count, "{"+label+"}", g.Latency)
 		}
 		if others > 0 {
 			row(others, "{others}", nil)

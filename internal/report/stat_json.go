@@ -63,6 +63,7 @@ func appendGroupsJSON(out []byte, e *Event, top int) []byte {
 		if hasCaveats(g.Values) {
 			out = appendCaveats(append(out, ','), g.Values)
 		}
+		out = g.Stack.AppendJSONKeys(out)
 		out = append(appendMeasuresJSON(out, g.Weight, g.Latency, g.Histogram), '}')
 	}
 	out = fmt.Appendf(out, `],"overflow":%d`, e.Overflow)

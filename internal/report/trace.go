@@ -53,7 +53,7 @@ func (JSONLines) AppendHit(out []byte, hit *Hit) []byte {
 	if hit.Timed {
 		out = strconv.AppendUint(append(out, `,"duration_ns":`...), hit.Duration, 10)
 	}
-	return append(out, "}\n"...)
+	return append(hit.Stack.AppendJSONKeys(out), "}\n"...)
 }
 
 // AppendEnd writes the summary.
@@ -71,11 +71,17 @@ func appendID(out []byte, id uint32, unknown string) []byte {
 }
 
 // CSVLines writes a heading, then one row per hit.
-type CSVLines struct{}
+type CSVLines struct {
+	// Stacks adds a column with the functions of the stack.
+	Stacks bool
+}
 
 // AppendStart writes the heading.
-func (CSVLines) AppendStart(out []byte) []byte {
-	return append(out, "time_ns,event,site,pid,tid,comm,duration_ns,args\n"...)
+func (c CSVLines) AppendStart(out []byte) []byte {
+	if out = append(out, "time_ns,event,site,pid,tid,comm,duration_ns,args"...); c.Stacks {
+		out = append(out, ",stack"...)
+	}
+	return append(out, '\n')
 }
 
 // AppendHit writes one row, with the values as a JSON object.
@@ -90,6 +96,9 @@ func (CSVLines) AppendHit(out []byte, hit *Hit) []byte {
 		out = strconv.AppendUint(out, hit.Duration, 10)
 	}
 	out = appendField(append(out, ','), string(AppendJSONObject(nil, hit.Values)), ",")
+	if hit.Stack != nil {
+		out = appendField(append(out, ','), hit.Stack.path(), ",")
+	}
 	return append(out, '\n')
 }
 

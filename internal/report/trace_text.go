@@ -48,7 +48,7 @@ func (t *TextLines) AppendHit(out []byte, hit *Hit) []byte {
 		out = append(padRight(out, start, min(t.EventWidth, mostEventWidth)), "  "...)
 		out = AppendValues(out, hit.Values)
 	}
-	return append(out, '\n')
+	return hit.Stack.appendBelowHit(append(out, '\n'))
 }
 
 // AppendEnd writes nothing.

@@ -101,7 +101,7 @@ func (t *Tree) appendLine(out []byte, hit *Hit, time uint64, level int, before s
 	if len(values) > 0 {
 		out = AppendValues(append(out, ' '), values)
 	}
-	return append(append(out, after...), '\n')
+	return hit.Stack.appendBelowHit(append(append(out, after...), '\n'))
 }
 
 // AppendEnd closes the calls that are still open.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"utrace/internal/plan"
@@ -82,6 +83,9 @@ func (s *Session) begin() (err error) {
 		return err
 	}
 	s.startTime = tracer.Now()
+	if err := s.watchMappings(); err != nil {
+		return err
+	}
 	if err := s.attach(); err != nil {
 		return err
 	}
@@ -116,6 +120,20 @@ func (s *Session) StartTime() uint64 { return s.startTime }
 func (s *Session) End() {
 	s.stopOnce.Do(func() { close(s.stop) })
 	<-s.ended
+}
+
+// Quit ends the run and asks its command to end too, unless the run is over
+// already. It reports whether it did.
+func (s *Session) Quit() bool {
+	if isClosed(s.ended) || s.Interrupted() {
+		s.End()
+		return false
+	}
+	s.End()
+	if s.command != nil {
+		s.command.Signal(syscall.SIGTERM)
+	}
+	return true
 }
 
 // Snapshot is the results so far.

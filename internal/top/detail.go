@@ -12,7 +12,9 @@ import (
 // page collects the lines of an open row.
 type page []line
 
-func (p *page) add(format string, args ...any) { *p = append(*p, line{plain, fmt.Sprintf(format, args...)}) }
+func (p *page) add(format string, args ...any) {
+	*p = append(*p, line{plain, fmt.Sprintf(format, args...)})
+}
 
 func (p *page) section(title string, lines []string) {
 	*p = append(*p, line{}, line{bold, title})

@@ -50,6 +50,7 @@ func (r *row) rate() float64 {
 // model is the state of the screen. It does no input or output.
 type model struct {
 	target   string
+	warnings []string
 	snapshot *report.Snapshot
 	rows     []row
 	timed    bool

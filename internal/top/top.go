@@ -23,6 +23,7 @@ const (
 // screen joins a run, a model and the terminal.
 type screen struct {
 	run      *session.Session
+	aside    *Aside
 	model    *model
 	terminal terminal
 	// requested is the event whose stacks the tracer collects.
@@ -31,12 +32,12 @@ type screen struct {
 }
 
 // Show returns when the run ends or the user quits, with the terminal as it was.
-func Show(run *session.Session, target string, interval time.Duration) error {
+func Show(run *session.Session, aside *Aside, target string, interval time.Duration) error {
 	first, err := run.Snapshot()
 	if err != nil {
 		return err
 	}
-	s := &screen{run: run, model: newModel(target, first), terminal: terminal{in: os.Stdin, out: os.Stdout}, requested: noEvent}
+	s := &screen{run: run, aside: aside, model: newModel(target, first), terminal: terminal{in: os.Stdin, out: os.Stdout}, requested: noEvent}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGWINCH, unix.SIGCONT)
 	defer signal.Stop(signals)
@@ -56,6 +57,7 @@ func (s *screen) loop(signals <-chan os.Signal, interval time.Duration) (err err
 			if typed == nil {
 				typed = s.terminal.nextKeys()
 			}
+			s.model.warnings = s.aside.Warnings()
 			s.terminal.draw(s.model.view(s.terminal.size()))
 		}
 		select {

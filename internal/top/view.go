@@ -61,7 +61,8 @@ func columns() []column {
 // view returns exactly height lines, none of more than width characters.
 func (m *model) view(width, height int) []line {
 	head := []line{{bold, m.status()}}
-	for _, note := range m.snapshot.Notes {
+	notes := slices.Concat(m.snapshot.Notes, m.warnings)
+	for _, note := range notes[max(len(notes)-height/4, 0):] {
 		head = append(head, line{plain, "note: " + report.Escape(note)})
 	}
 	room := max(height-len(head)-1, 0)

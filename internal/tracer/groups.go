@@ -63,7 +63,10 @@ func (h histograms) latency(row uint64, sums sampleTally) *report.Latency {
 }
 
 func (h histograms) values(row uint64, name string) *report.ValueHistogram {
-	buckets := h.rows[histogramKey{row, sampleScaleSCALE_VALUE}]
+	return valueHistogram(h.rows[histogramKey{row, sampleScaleSCALE_VALUE}], name)
+}
+
+func valueHistogram(buckets report.Histogram, name string) *report.ValueHistogram {
 	unavailable := buckets[noBucket]
 	delete(buckets, noBucket)
 	return &report.ValueHistogram{Name: name, Buckets: buckets, Unavailable: unavailable}
@@ -77,20 +80,16 @@ func (t *Tracer) readGroups(events []report.Event, histograms histograms) error 
 		if sums.Hits == 0 {
 			continue
 		}
-		entry, data := t.tables.layouts[binary.LittleEndian.Uint32(key)-1], key[keySize:]
-		values := slices.Concat(entry.constants, entry.decode(data, t.reasons))
-		if exit := binary.LittleEndian.Uint32(key[4:]); exit != 0 {
-			values = append(values, t.tables.layouts[exit-1].decode(data, t.reasons)...)
-		}
-		group := report.Group{Values: report.CloneValues(values), Count: sums.Hits, Weight: int64(sums.Weight)}
-		if isTimed(t.events[entry.event]) {
+		event, values := t.decodeKey(key)
+		group := report.Group{Values: values, Count: sums.Hits, Weight: int64(sums.Weight)}
+		if isTimed(t.events[event]) {
 			group.Latency = histograms.latency(sums.Row, sums)
 			group.Latency.Unfinished = max(sums.Hits, sums.Calls) - sums.Calls
 		}
-		if t.tables.flags[entry.event]&sampleActionFlagACTION_MEASURE != 0 {
+		if t.tables.flags[event]&sampleActionFlagACTION_MEASURE != 0 {
 			group.Histogram = histograms.values(sums.Row, t.options.Histogram)
 		}
-		events[entry.event].Groups = append(events[entry.event].Groups, group)
+		events[event].Groups = append(events[event].Groups, group)
 	}
 	if err := entries.Err(); err != nil {
 		return fmt.Errorf("cannot read the groups: %w", err)
@@ -100,4 +99,13 @@ func (t *Tracer) readGroups(events []report.Event, histograms histograms) error 
 		events[i].Groups = report.MergeGroups(events[i].Groups)
 	}
 	return nil
+}
+
+func (t *Tracer) decodeKey(key []byte) (event int, values []report.Value) {
+	entry, data := t.tables.layouts[binary.LittleEndian.Uint32(key)-1], key[keySize:]
+	values = slices.Concat(entry.constants, entry.decode(data, t.reasons))
+	if exit := binary.LittleEndian.Uint32(key[4:]); exit != 0 {
+		values = append(values, t.tables.layouts[exit-1].decode(data, t.reasons)...)
+	}
+	return entry.event, report.CloneValues(values)
 }

@@ -101,6 +101,10 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 	readLimit := max(options.StringLength+2, commSize)
 	slotSize := roundUp(recordSize+tables.valuesSize+fieldHeaderSize+readLimit, cacheLine)
 	slotsPerCPU := entriesFor((slotSize+int(unsafe.Sizeof(sampleMachine{})))*cpus, 8, 128)
+	if options.Stacks != NoStacks {
+		slotsPerCPU = min(slotsPerCPU, maxStackSlots)
+		t.configureStacks(spec, values, cpus, slotsPerCPU)
+	}
 	for name, value := range map[string]int{
 		sampleVarShownSize:   tables.shownSize,
 		sampleVarValuesSize:  tables.valuesSize,
@@ -114,7 +118,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 		values[name] = uint32(value)
 	}
 	values[sampleVarMaySleep] = bit[uint32](maySleep)
-	values[sampleVarNeedsTime] = bit[uint32](tables.pairsCalls || options.Stream)
+	values[sampleVarNeedsTime] = bit[uint32](tables.pairsCalls || options.usesRing())
 	values[sampleVarPairsCalls] = bit[uint32](tables.pairsCalls)
 	values[sampleVarRawDurations] = bit[uint32](options.Raw)
 	values[sampleVarSlowerNs] = uint64(options.Slower)
@@ -131,7 +135,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 	spec.Maps[sampleMapRecords].ValueSize = uint32(slotSize)
 	spec.Maps[sampleMapFrames].ValueSize = uint32(recordSize + tables.shownSize)
 	spec.Maps[sampleMapGroups].KeySize = uint32(keySize + tables.shownSize)
-	if options.Stream {
+	if options.usesRing() {
 		// The kernel wants a power of two, and a record has to fit.
 		sizes[sampleMapRing] = 1 << bits.Len(uint(max(options.Buffer, os.Getpagesize(), 2*t.largestRecord())-1))
 		values[sampleVarWakeAt] = uint64(sizes[sampleMapRing] / wakeDivisor)
@@ -199,7 +203,7 @@ func (t *Tracer) fillTables() (err error) {
 	if t.tallies, err = mapArray[sampleEventTally](t.objects.Maps[sampleMapTallies]); err != nil {
 		return err
 	}
-	if t.options.Stream {
+	if t.options.usesRing() {
 		if t.ring, err = openRing(t.objects.Maps[sampleMapRing], t.largestRecord()); err != nil {
 			return err
 		}

@@ -30,6 +30,11 @@ type Options struct {
 	// Announce streams the entries of timed calls too.
 	Announce bool
 
+	// Stacks are copied up to StackSize bytes, and DebugDirs help to name their frames.
+	Stacks    StackMode
+	StackSize int
+	DebugDirs []string
+
 	// By holds any of "pid", "tid", "comm" and "site".
 	By []string
 	// Histogram and Weight name values that are measured instead of shown.
@@ -45,6 +50,19 @@ type Options struct {
 	// Detachable spreads probes over many links, so that some can go early.
 	Detachable bool
 }
+
+// StackMode says which hits have their stack taken.
+type StackMode uint8
+
+// The modes.
+const (
+	NoStacks        StackMode = iota
+	StreamedStacks            // each hit of a Stream
+	GroupedStacks             // each hit, to be counted by its stack as by a value
+	RequestedStacks           // those of the event given to RequestStacks
+)
+
+func (o Options) usesRing() bool { return o.Stream || o.Stacks != NoStacks }
 
 // Scope is the filter that runs in the kernel, besides that of the links.
 type Scope struct {

@@ -45,8 +45,9 @@ func openRing(buffer *ebpf.Map, largestRecord int) (_ *ring, err error) {
 	return r, unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, buffer.FD(), &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET})
 }
 
-// read passes on the records that are there now, while each returns true.
-func (r *ring) read(each func(record []byte) bool) {
+// read passes on the records that are there now, while each returns true, and
+// reports whether that was all of them.
+func (r *ring) read(each func(record []byte) bool) bool {
 	consumer := (*atomic.Uint64)(unsafe.Pointer(&r.consumerPage[0]))
 	end := (*atomic.Uint64)(unsafe.Pointer(&r.producerPages[0])).Load()
 	position := consumer.Load()
@@ -68,6 +69,7 @@ func (r *ring) read(each func(record []byte) bool) {
 		}
 	}
 	consumer.Store(position)
+	return position == end
 }
 
 // backlog is the share of the ring that is unread.

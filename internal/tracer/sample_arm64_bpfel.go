@@ -66,6 +66,7 @@ type sampleEnvelope struct {
 	Tid      uint32
 	Site     uint32
 	ExitSite uint32
+	Slot     uint64
 	Comm     [16]uint8
 }
 
@@ -227,6 +228,63 @@ const (
 	sampleScaleSCALE_VALUE    sampleScale = 1
 )
 
+type sampleShadowPage struct {
+	_     structs.HostLayout
+	Lines [64]struct {
+		_    structs.HostLayout
+		Word [8]uint64
+	}
+	Stale uint64
+}
+
+type sampleStackHeader struct {
+	_      structs.HostLayout
+	NoTime uint64
+	Slot   uint32
+	Page   uint32
+}
+
+type sampleStackLines struct {
+	_       structs.HostLayout
+	Header  sampleStackHeader
+	Changed uint64
+	Lines   [64]struct {
+		_    structs.HostLayout
+		Word [8]uint64
+	}
+}
+
+type sampleStackScratch struct {
+	_        structs.HostLayout
+	State    sampleStackState
+	Page     sampleStackLines
+	Kept     uint64
+	NextLink uint64
+}
+
+type sampleStackState struct {
+	_         structs.HostLayout
+	Header    sampleStackHeader
+	Start     uint64
+	End       uint64
+	Weight    uint64
+	SelfNs    uint64
+	HintKey   uint64
+	Hinted    uint32
+	Bucket    int32
+	LinkCount uint64
+	Registers struct {
+		_    structs.HostLayout
+		Word [34]uint64
+	}
+	Links [128]struct {
+		_             structs.HostLayout
+		Address       uint64
+		FramePointer  uint64
+		ReturnAddress uint64
+	}
+}
+
 type sampleStep struct {
 	_      structs.HostLayout
 	Op     sampleOp
@@ -263,6 +321,9 @@ const (
 	sampleMapRecords             = "records"
 	sampleMapRing                = "ring"
 	sampleMapRoots               = "roots"
+	sampleMapShadows             = "shadows"
+	sampleMapStackEnds           = "stack_ends"
+	sampleMapStackScratches      = "stack_scratches"
 	sampleMapSteps               = "steps"
 	sampleMapTallies             = "tallies"
 	sampleMapTasks               = "tasks"
@@ -273,6 +334,7 @@ const (
 	sampleVarEventCount          = "event_count"
 	sampleVarFieldType           = "field_type"
 	sampleVarFollowChildren      = "follow_children"
+	sampleVarGroupsByStack       = "groups_by_stack"
 	sampleVarHitsPerShard        = "hits_per_shard"
 	sampleVarMaySleep            = "may_sleep"
 	sampleVarMostActions         = "most_actions"
@@ -281,17 +343,21 @@ const (
 	sampleVarNamespaceInode      = "namespace_inode"
 	sampleVarNeedsTime           = "needs_time"
 	sampleVarNever               = "never"
+	sampleVarOnRequest           = "on_request"
 	sampleVarOnlyCgroup          = "only_cgroup"
 	sampleVarOnlyMembers         = "only_members"
 	sampleVarPairsCalls          = "pairs_calls"
 	sampleVarRawDurations        = "raw_durations"
 	sampleVarReadLimit           = "read_limit"
 	sampleVarRecordType          = "record_type"
+	sampleVarRequestedEvent      = "requested_event"
 	sampleVarSampleOneIn         = "sample_one_in"
+	sampleVarShadowsPerCpu       = "shadows_per_cpu"
 	sampleVarShardMask           = "shard_mask"
 	sampleVarShownSize           = "shown_size"
 	sampleVarSlotsPerCpu         = "slots_per_cpu"
 	sampleVarSlowerNs            = "slower_ns"
+	sampleVarStackPages          = "stack_pages"
 	sampleVarStopped             = "stopped"
 	sampleVarThreadExecs         = "thread_execs"
 	sampleVarThreadPointerOffset = "thread_pointer_offset"
@@ -352,21 +418,24 @@ type sampleProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type sampleMapSpecs struct {
-	Actions   *ebpf.MapSpec `ebpf:"actions"`
-	Buckets   *ebpf.MapSpec `ebpf:"buckets"`
-	Clocks    *ebpf.MapSpec `ebpf:"clocks"`
-	Frames    *ebpf.MapSpec `ebpf:"frames"`
-	Groups    *ebpf.MapSpec `ebpf:"groups"`
-	Hits      *ebpf.MapSpec `ebpf:"hits"`
-	Machines  *ebpf.MapSpec `ebpf:"machines"`
-	OpenSpans *ebpf.MapSpec `ebpf:"open_spans"`
-	Probes    *ebpf.MapSpec `ebpf:"probes"`
-	Records   *ebpf.MapSpec `ebpf:"records"`
-	Ring      *ebpf.MapSpec `ebpf:"ring"`
-	Roots     *ebpf.MapSpec `ebpf:"roots"`
-	Steps     *ebpf.MapSpec `ebpf:"steps"`
-	Tallies   *ebpf.MapSpec `ebpf:"tallies"`
-	Tasks     *ebpf.MapSpec `ebpf:"tasks"`
+	Actions        *ebpf.MapSpec `ebpf:"actions"`
+	Buckets        *ebpf.MapSpec `ebpf:"buckets"`
+	Clocks         *ebpf.MapSpec `ebpf:"clocks"`
+	Frames         *ebpf.MapSpec `ebpf:"frames"`
+	Groups         *ebpf.MapSpec `ebpf:"groups"`
+	Hits           *ebpf.MapSpec `ebpf:"hits"`
+	Machines       *ebpf.MapSpec `ebpf:"machines"`
+	OpenSpans      *ebpf.MapSpec `ebpf:"open_spans"`
+	Probes         *ebpf.MapSpec `ebpf:"probes"`
+	Records        *ebpf.MapSpec `ebpf:"records"`
+	Ring           *ebpf.MapSpec `ebpf:"ring"`
+	Roots          *ebpf.MapSpec `ebpf:"roots"`
+	Shadows        *ebpf.MapSpec `ebpf:"shadows"`
+	StackEnds      *ebpf.MapSpec `ebpf:"stack_ends"`
+	StackScratches *ebpf.MapSpec `ebpf:"stack_scratches"`
+	Steps          *ebpf.MapSpec `ebpf:"steps"`
+	Tallies        *ebpf.MapSpec `ebpf:"tallies"`
+	Tasks          *ebpf.MapSpec `ebpf:"tasks"`
 }
 
 // sampleVariableSpecs contains global variables before they are loaded into the kernel.
@@ -376,6 +445,7 @@ type sampleVariableSpecs struct {
 	EventCount          *ebpf.VariableSpec `ebpf:"event_count"`
 	FieldType           *ebpf.VariableSpec `ebpf:"field_type"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
+	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
 	HitsPerShard        *ebpf.VariableSpec `ebpf:"hits_per_shard"`
 	MaySleep            *ebpf.VariableSpec `ebpf:"may_sleep"`
 	MostActions         *ebpf.VariableSpec `ebpf:"most_actions"`
@@ -384,17 +454,21 @@ type sampleVariableSpecs struct {
 	NamespaceInode      *ebpf.VariableSpec `ebpf:"namespace_inode"`
 	NeedsTime           *ebpf.VariableSpec `ebpf:"needs_time"`
 	Never               *ebpf.VariableSpec `ebpf:"never"`
+	OnRequest           *ebpf.VariableSpec `ebpf:"on_request"`
 	OnlyCgroup          *ebpf.VariableSpec `ebpf:"only_cgroup"`
 	OnlyMembers         *ebpf.VariableSpec `ebpf:"only_members"`
 	PairsCalls          *ebpf.VariableSpec `ebpf:"pairs_calls"`
 	RawDurations        *ebpf.VariableSpec `ebpf:"raw_durations"`
 	ReadLimit           *ebpf.VariableSpec `ebpf:"read_limit"`
 	RecordType          *ebpf.VariableSpec `ebpf:"record_type"`
+	RequestedEvent      *ebpf.VariableSpec `ebpf:"requested_event"`
 	SampleOneIn         *ebpf.VariableSpec `ebpf:"sample_one_in"`
+	ShadowsPerCpu       *ebpf.VariableSpec `ebpf:"shadows_per_cpu"`
 	ShardMask           *ebpf.VariableSpec `ebpf:"shard_mask"`
 	ShownSize           *ebpf.VariableSpec `ebpf:"shown_size"`
 	SlotsPerCpu         *ebpf.VariableSpec `ebpf:"slots_per_cpu"`
 	SlowerNs            *ebpf.VariableSpec `ebpf:"slower_ns"`
+	StackPages          *ebpf.VariableSpec `ebpf:"stack_pages"`
 	Stopped             *ebpf.VariableSpec `ebpf:"stopped"`
 	ThreadExecs         *ebpf.VariableSpec `ebpf:"thread_execs"`
 	ThreadPointerOffset *ebpf.VariableSpec `ebpf:"thread_pointer_offset"`
@@ -423,21 +497,24 @@ func (o *sampleObjects) Close() error {
 //
 // It can be passed to loadSampleObjects or ebpf.CollectionSpec.LoadAndAssign.
 type sampleMaps struct {
-	Actions   *ebpf.Map `ebpf:"actions"`
-	Buckets   *ebpf.Map `ebpf:"buckets"`
-	Clocks    *ebpf.Map `ebpf:"clocks"`
-	Frames    *ebpf.Map `ebpf:"frames"`
-	Groups    *ebpf.Map `ebpf:"groups"`
-	Hits      *ebpf.Map `ebpf:"hits"`
-	Machines  *ebpf.Map `ebpf:"machines"`
-	OpenSpans *ebpf.Map `ebpf:"open_spans"`
-	Probes    *ebpf.Map `ebpf:"probes"`
-	Records   *ebpf.Map `ebpf:"records"`
-	Ring      *ebpf.Map `ebpf:"ring"`
-	Roots     *ebpf.Map `ebpf:"roots"`
-	Steps     *ebpf.Map `ebpf:"steps"`
-	Tallies   *ebpf.Map `ebpf:"tallies"`
-	Tasks     *ebpf.Map `ebpf:"tasks"`
+	Actions        *ebpf.Map `ebpf:"actions"`
+	Buckets        *ebpf.Map `ebpf:"buckets"`
+	Clocks         *ebpf.Map `ebpf:"clocks"`
+	Frames         *ebpf.Map `ebpf:"frames"`
+	Groups         *ebpf.Map `ebpf:"groups"`
+	Hits           *ebpf.Map `ebpf:"hits"`
+	Machines       *ebpf.Map `ebpf:"machines"`
+	OpenSpans      *ebpf.Map `ebpf:"open_spans"`
+	Probes         *ebpf.Map `ebpf:"probes"`
+	Records        *ebpf.Map `ebpf:"records"`
+	Ring           *ebpf.Map `ebpf:"ring"`
+	Roots          *ebpf.Map `ebpf:"roots"`
+	Shadows        *ebpf.Map `ebpf:"shadows"`
+	StackEnds      *ebpf.Map `ebpf:"stack_ends"`
+	StackScratches *ebpf.Map `ebpf:"stack_scratches"`
+	Steps          *ebpf.Map `ebpf:"steps"`
+	Tallies        *ebpf.Map `ebpf:"tallies"`
+	Tasks          *ebpf.Map `ebpf:"tasks"`
 }
 
 func (m *sampleMaps) Close() error {
@@ -454,6 +531,9 @@ func (m *sampleMaps) Close() error {
 		m.Records,
 		m.Ring,
 		m.Roots,
+		m.Shadows,
+		m.StackEnds,
+		m.StackScratches,
 		m.Steps,
 		m.Tallies,
 		m.Tasks,
@@ -467,6 +547,7 @@ type sampleVariables struct {
 	EventCount          *ebpf.Variable `ebpf:"event_count"`
 	FieldType           *ebpf.Variable `ebpf:"field_type"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
+	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
 	HitsPerShard        *ebpf.Variable `ebpf:"hits_per_shard"`
 	MaySleep            *ebpf.Variable `ebpf:"may_sleep"`
 	MostActions         *ebpf.Variable `ebpf:"most_actions"`
@@ -475,17 +556,21 @@ type sampleVariables struct {
 	NamespaceInode      *ebpf.Variable `ebpf:"namespace_inode"`
 	NeedsTime           *ebpf.Variable `ebpf:"needs_time"`
 	Never               *ebpf.Variable `ebpf:"never"`
+	OnRequest           *ebpf.Variable `ebpf:"on_request"`
 	OnlyCgroup          *ebpf.Variable `ebpf:"only_cgroup"`
 	OnlyMembers         *ebpf.Variable `ebpf:"only_members"`
 	PairsCalls          *ebpf.Variable `ebpf:"pairs_calls"`
 	RawDurations        *ebpf.Variable `ebpf:"raw_durations"`
 	ReadLimit           *ebpf.Variable `ebpf:"read_limit"`
 	RecordType          *ebpf.Variable `ebpf:"record_type"`
+	RequestedEvent      *ebpf.Variable `ebpf:"requested_event"`
 	SampleOneIn         *ebpf.Variable `ebpf:"sample_one_in"`
+	ShadowsPerCpu       *ebpf.Variable `ebpf:"shadows_per_cpu"`
 	ShardMask           *ebpf.Variable `ebpf:"shard_mask"`
 	ShownSize           *ebpf.Variable `ebpf:"shown_size"`
 	SlotsPerCpu         *ebpf.Variable `ebpf:"slots_per_cpu"`
 	SlowerNs            *ebpf.Variable `ebpf:"slower_ns"`
+	StackPages          *ebpf.Variable `ebpf:"stack_pages"`
 	Stopped             *ebpf.Variable `ebpf:"stopped"`
 	ThreadExecs         *ebpf.Variable `ebpf:"thread_execs"`
 	ThreadPointerOffset *ebpf.Variable `ebpf:"thread_pointer_offset"`

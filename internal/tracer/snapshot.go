@@ -37,6 +37,9 @@ func (t *Tracer) Snapshot() (*report.Snapshot, error) {
 	if err := t.readGroups(snapshot.Events, histograms); err != nil {
 		return nil, err
 	}
+	if t.options.Stacks == GroupedStacks {
+		t.readStackGroups(snapshot.Events)
+	}
 	for number := range snapshot.Events {
 		t.addTally(&snapshot.Events[number], number, histograms)
 	}
@@ -134,8 +137,9 @@ func (t *Tracer) addTally(event *report.Event, number int, histograms histograms
 	if flags&sampleActionFlagACTION_SETTLE_AT_EXIT != 0 {
 		event.Count = sums.Calls + unfinished
 	}
-	event.Undecided, event.Overflow, event.Weight = tally.Undecided, tally.Overflow, int64(sums.Weight)
-	event.Grouped = flags&sampleActionFlagACTION_GROUP != 0
+	event.Undecided, event.Weight = tally.Undecided, int64(sums.Weight)
+	event.AddOverflow(tally.Overflow, "the table of groups is full; --groups makes it larger")
+	event.Grouped = flags&sampleActionFlagACTION_GROUP != 0 || t.options.Stacks == GroupedStacks
 	switch {
 	case e.Mode == plan.Returns:
 		event.Count = sums.Calls
@@ -146,7 +150,7 @@ func (t *Tracer) addTally(event *report.Event, number int, histograms histograms
 		event.Count += tally.Missed
 		unfinished += tally.Missed
 		if event.Grouped {
-			event.Overflow += tally.Missed
+			event.AddOverflow(tally.Missed, "some hits came while too many others were in progress on their CPU")
 		}
 	}
 	if event.Status == report.Skipped {
@@ -155,14 +159,14 @@ func (t *Tracer) addTally(event *report.Event, number int, histograms histograms
 	if isTimed(e) {
 		event.Latency = histograms.latency(uint64(number), sums)
 		event.Latency.Unfinished = unfinished
+		if t.options.Stacks == GroupedStacks {
+			event.AddOverflow(max(sums.Hits, finished)-finished, "a call's stack is taken when it ends, so unfinished calls are overflow")
+		}
 	}
 	if flags&sampleActionFlagACTION_MEASURE != 0 {
 		event.Histogram = histograms.values(uint64(number), t.options.Histogram)
 	}
 	if flags&(sampleActionFlagACTION_TIME|sampleActionFlagACTION_MEASURE) != 0 {
 		event.BucketsFull = histograms.buckets >= int(t.objects.Maps[sampleMapBuckets].MaxEntries())
-	}
-	if event.Overflow > 0 {
-		event.Notes = append(event.Notes, "the table of groups is full; --groups makes it larger")
 	}
 }

@@ -148,7 +148,7 @@ func (a *assembler) measure(name string, op sampleOp) {
 	}
 }
 
-func bit[Integer uint32 | int64](truth bool) Integer {
+func bit[Integer uint32 | int | int64 | uint64](truth bool) Integer {
 	if truth {
 		return 1
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 func (t *Tracer) largestRecord() int {
-	return unix.BPF_RINGBUF_HDR_SZ + envelopeSize + keySize + t.tables.shownSize
+	return unix.BPF_RINGBUF_HDR_SZ + max(envelopeSize+keySize+t.tables.shownSize, bit[int](t.stacks != nil)*largestStackRecord)
 }
 
 // WaitForHits returns when the ring is filling up, or after timeout.
@@ -35,7 +35,7 @@ func (t *Tracer) WaitForHits(timeout time.Duration) error {
 // ReadHits passes on the hits that are in the ring, while each returns true.
 func (t *Tracer) ReadHits(each func(*report.Hit) bool) {
 	var hit report.Hit
-	t.ring.read(func(record []byte) bool {
+	t.readRing(func(record []byte) bool {
 		t.decodeHit(record, &hit)
 		return each(&hit)
 	})
@@ -51,7 +51,10 @@ func (t *Tracer) decodeHit(record []byte, hit *report.Hit) {
 		Time: envelope.Time, Event: e.Name, Site: s.Label, PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
 		Values: append(hit.Values[:0], s.layout.decode(data, t.reasons)...),
 	}
-	hit.Strand = envelope.Strand
+	hit.Strand, hit.Goroutine = envelope.Strand, s.Goroutine && e.Mode != plan.Hits
+	if t.stacks != nil && (e.Mode == plan.Hits || envelope.ExitSite != noSite) {
+		hit.Stack = t.streamedStack(envelope)
+	}
 	if e.Mode == plan.Hits {
 		return
 	}

@@ -46,7 +46,7 @@ func onlyCounts(events []*plan.Event, options Options) bool {
 		return e.Mode != plan.Hits || e.Condition != nil ||
 			slices.ContainsFunc(e.Sites, func(s plan.Site) bool { return len(s.Values) > 0 })
 	}
-	return !options.Stream && len(options.By) == 0 && !slices.ContainsFunc(events, needsMore)
+	return !options.usesRing() && len(options.By) == 0 && !slices.ContainsFunc(events, needsMore)
 }
 
 func hasValue(e *plan.Event, name string) bool {
@@ -153,12 +153,12 @@ func (t *Tracer) flagsOf(event int, sites []site) (flags sampleActionFlag) {
 	if t.isInternal(event) {
 		return flags | sampleActionFlagACTION_INTERNAL
 	}
-	set(sampleActionFlagACTION_STREAM, t.options.Stream)
+	set(sampleActionFlagACTION_STREAM, t.options.usesRing())
 	set(sampleActionFlagACTION_ANNOUNCE, t.options.Announce && isTimed(e))
 	set(sampleActionFlagACTION_MEASURE, hasValue(e, t.options.Histogram))
 	set(sampleActionFlagACTION_SETTLE_AT_EXIT, e.Mode == plan.Returns || isTimed(e) && t.options.Slower > 0)
 	for _, s := range sites {
-		set(sampleActionFlagACTION_GROUP, !t.options.Stream && len(s.layout.values)+len(s.layout.constants) > 0)
+		set(sampleActionFlagACTION_GROUP, !t.options.Stream && t.options.Stacks != GroupedStacks && len(s.layout.values)+len(s.layout.constants) > 0)
 		set(sampleActionFlagACTION_SETTLE_AT_EXIT, isExit(s.Role) && len(s.Values)+len(s.Comparisons) > 0)
 		set(sampleActionFlagACTION_SAVE_CALLER, t.options.Announce || s.Role == plan.TailReturn || s.Role == plan.Landing)
 	}

@@ -31,7 +31,10 @@ type Tracer struct {
 	hits    mapping[uint64]
 	tallies mapping[sampleEventTally]
 	ring    *ring
-	hooks   []link.Link
+	// stacks is nil without stacks, and stackGroups unless they are counted.
+	stacks      *stackReader
+	stackGroups *stackGroups
+	hooks       []link.Link
 
 	// mutex guards the links and what is known of their failures.
 	mutex       sync.Mutex
@@ -137,6 +140,7 @@ func (t *Tracer) Close(progress func(closed, total int)) {
 	}
 	t.closer.wait(progress)
 
+	t.closeStacks()
 	t.hits.unmap()
 	t.tallies.unmap()
 	if t.ring != nil {
