@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"utrace/internal/object"
+	"utrace/internal/safefile"
 )
 
 const (
@@ -157,13 +158,10 @@ func (d download) get(ctx context.Context, bar *progress) (string, error) {
 // store replaces the cache's entry atomically, and follows no link out of the cache.
 func (d download) store(contents io.Reader) (string, error) {
 	dir, err := cacheDir()
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
 	if err != nil {
 		return "", err
 	}
-	cache, err := os.OpenRoot(dir)
+	cache, err := safefile.PrivateFolder(dir)
 	if err != nil {
 		return "", err
 	}

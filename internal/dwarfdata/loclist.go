@@ -42,6 +42,9 @@ func (e Entry) Locations(attr dwarf.Attr) iter.Seq[Location] {
 		list := e.Unit.locationList(v)
 		var views cursor.Cursor
 		if offset := e.Attr(attrGNULocviews); offset.Exists() && attr == dwarf.AttrLocation {
+			if e.Unit.data.isSplit {
+				offset.Number += e.Unit.base().loclists
+			}
 			views = e.Unit.data.at(list.section, offset.Number)
 		}
 		for r, ok := list.next(); ok; r, ok = list.next() {

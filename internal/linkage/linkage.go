@@ -15,6 +15,8 @@ import (
 
 const wordSize = 8
 
+var errNoThreadLocal = errors.New("not among the file's thread-locals")
+
 // Table answers for one file, from the slots that the loader fills in it.
 type Table struct {
 	file  *object.File
@@ -57,6 +59,18 @@ func (t *Table) Imported(name string) (fetch.Expr, bool) {
 
 // ThreadLocal is the address of what lies at offset in the file's block.
 func (t *Table) ThreadLocal(offset uint64) (fetch.Expr, error) {
+	i := slices.IndexFunc(t.file.ELF.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_TLS })
+	if i < 0 {
+		return nil, errNoThreadLocal
+	}
+	// In split DWARF, gcc writes the address in the block's template instead.
+	switch block := t.file.ELF.Progs[i]; {
+	case offset < block.Memsz:
+	case offset-block.Vaddr < block.Memsz:
+		offset -= block.Vaddr
+	default:
+		return nil, errNoThreadLocal
+	}
 	if t.file.IsProgram() {
 		return threadPointer().Plus(t.threadBlock + int64(offset)), nil
 	}

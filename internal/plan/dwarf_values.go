@@ -45,7 +45,7 @@ func (b *binary) variableValues(at spot, wanted spec.Value) ([]fetch.Value, erro
 	if point.Function == nil {
 		return nil, errors.Join(data.Err(), fmt.Errorf("the debug info describes no function at %#x", at.address))
 	}
-	locals := slices.DeleteFunc(slices.Clone(frame.Locals()), func(v variable.Variable) bool {
+	locals := slices.DeleteFunc(frame.Locals(), func(v variable.Variable) bool {
 		return wanted.Root == spec.Parameters && !v.IsParameter
 	})
 	return readAll(frame, locals), nil

@@ -54,8 +54,11 @@ func (f *Frame) atFirstInstruction() bool {
 }
 
 func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
-	if f.callee != nil || f.point.Function == nil {
+	if f.point.Function == nil || f.callee != nil && f.callee.callee != nil {
 		return nil, optimizedOut
+	}
+	if f.callee == nil {
+		f.callsLeft = new(2 * maxCallers)
 	}
 	// The caller's frame is in place wherever this function is.
 	defer func(used bool) { f.usedStack = used }(f.usedStack)
@@ -65,11 +68,14 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 	}
 	var value, known fetch.Expr
 	for _, site := range f.callersOf(f.point.Function.Outermost()) {
-		passed, err := f.passedAt(site, wanted)
-		if err != nil || len(value)+len(passed)+len(known) > maxTermSteps/2 {
+		if *f.callsLeft--; *f.callsLeft < 0 {
+			break
+		}
+		passed, guard, err := f.passedAt(site, wanted)
+		if err != nil || len(value)+len(passed)+len(known)+len(guard) > maxTermSteps/2 {
 			continue
 		}
-		isCaller := returnAddress.Combine(fetch.Equal, fetch.AtAddress(site.returnAddress))
+		isCaller := both(guard, returnAddress.Combine(fetch.Equal, fetch.AtAddress(site.returnAddress)))
 		if value == nil {
 			value, known = passed, isCaller
 			continue
@@ -81,10 +87,23 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 	if value == nil {
 		return nil, optimizedOut
 	}
+	// The descriptions of all callers are evaluated, so none of them may fail.
+	if f.callee != nil {
+		f.guard = both(f.guard, known)
+		return value, nil
+	}
 	return value.Provided(known, fetch.OptimizedOut), nil
 }
 
-func (f *Frame) passedAt(site callSite, wanted argument) (fetch.Expr, error) {
+func both(optional, condition fetch.Expr) fetch.Expr {
+	if optional == nil {
+		return condition
+	}
+	return optional.Combine(fetch.And, condition)
+}
+
+// passedAt returns what one call passed, and the condition, if any, on which that holds.
+func (f *Frame) passedAt(site callSite, wanted argument) (passed, guard fetch.Expr, err error) {
 	for child := range site.entry.Children() {
 		register, inRegister := registerOf(child.Attr(dwarf.AttrLocation).Bytes)
 		parameter := cmp.Or(child.Attr(dwarf.AttrCallParameter).Entry(), child.Origin())
@@ -96,10 +115,11 @@ func (f *Frame) passedAt(site callSite, wanted argument) (fetch.Expr, error) {
 			value = child.Attr(attrGNUCallSiteValue)
 		}
 		caller := f.At(debuginfo.Point{Position: dwarfdata.Position{Address: site.returnAddress - 1, View: dwarfdata.LastView}, Function: site.caller})
-		caller.callee, caller.nesting = f, f.nesting
-		return caller.compile(child.Unit, value.Bytes).valueOf()
+		caller.callee, caller.nesting, caller.callsLeft = f, f.nesting, f.callsLeft
+		passed, err = caller.compile(child.Unit, value.Bytes).valueOf()
+		return passed, caller.guard, err
 	}
-	return nil, optimizedOut
+	return nil, nil, optimizedOut
 }
 
 func (f *Frame) returnAddress() (fetch.Expr, error) {
@@ -148,21 +168,40 @@ func (p *Program) callersOf(function *debuginfo.Scope) []callSite {
 	if p.mayTailCallItself(function) {
 		return nil
 	}
-	start, file := function.Start().Address, p.data.File
-	for _, segment := range file.ELF.Progs {
-		if segment.Type != elf.PT_LOAD || segment.Flags&elf.PF_X == 0 {
-			continue
+	file := p.data.File
+	for _, source := range p.branchesTo(function.Start().Address) {
+		var inst isa.Inst
+		if len(sites) < maxCallers && inst.Decode(file.ELF.Machine, file.BytesAt(source), source) && inst.Flow == isa.Call {
+			sites = p.appendCallSite(sites, source+uint64(inst.Length))
 		}
-		isa.ScanBranches(file.ELF.Machine, file.BytesAt(segment.Vaddr), segment.Vaddr, func(source, target uint64) {
-			var inst isa.Inst
-			if target == start && len(sites) < maxCallers && inst.Decode(file.ELF.Machine, file.BytesAt(source), source) && inst.Flow == isa.Call {
-				sites = p.appendCallSite(sites, source+uint64(inst.Length))
-			}
-		})
 	}
 	p.callSites[function] = sites
 	return sites
 }
+
+// branchesTo returns the places whose bytes read as a call or a jump to address.
+func (p *Program) branchesTo(address uint64) (sources []uint64) {
+	if p.branches == nil {
+		file := p.data.File
+		for _, segment := range file.ELF.Progs {
+			if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 {
+				isa.ScanBranches(file.ELF.Machine, file.BytesAt(segment.Vaddr), segment.Vaddr, func(source, target uint64) {
+					if target-segment.Vaddr < segment.Filesz {
+						p.branches = append(p.branches, branch{source, target})
+					}
+				})
+			}
+		}
+	}
+	for _, b := range p.branches {
+		if b.target == address {
+			sources = append(sources, b.source)
+		}
+	}
+	return sources
+}
+
+type branch struct{ source, target uint64 }
 
 func (p *Program) appendCallSite(sites []callSite, returnAddress uint64) []callSite {
 	caller := p.data.FunctionAt(returnAddress - 1)

@@ -27,6 +27,7 @@ type Program struct {
 	// definitions completes types that a unit only declares.
 	definitions map[string]dataType
 	callSites   map[*debuginfo.Scope][]callSite
+	branches    []branch
 	linkage     *linkage.Table
 	symbols     map[string][]object.Symbol
 }
@@ -46,6 +47,10 @@ type Frame struct {
 	point debuginfo.Point
 	// callee is set in the frame of a caller, whose registers it has saved.
 	callee *Frame
+	// callsLeft is how many more call sites the value in hand may consult.
+	callsLeft *int
+	// guard is what must hold for a value from the caller of this caller to be right.
+	guard fetch.Expr
 	// nesting counts the variables whose locations are being compiled.
 	nesting int
 	// usedStack is set by any location that relies on the stack frame.
@@ -171,7 +176,7 @@ func constantLocation(v dwarfdata.Value) location {
 
 // integer reads a variable that another one depends on, such as an array's length.
 func (f *Frame) integer(e dwarfdata.Entry) (fetch.Expr, error) {
-	for _, v := range f.Locals() {
+	for _, v := range f.inScope() {
 		if v.entry.Declaration() == e {
 			e = v.entry
 		}

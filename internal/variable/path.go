@@ -27,13 +27,12 @@ type instance struct {
 // find resolves the name that a value starts with, and returns the steps left.
 func (f *Frame) find(wanted spec.Value) (instance, []spec.Step, error) {
 	name, steps := wanted.Identifier, wanted.Steps
-	var names []string
-	for _, v := range f.Locals() {
-		if names = append(names, v.Name); v.Name == name {
+	for _, v := range f.inScope() {
+		if v.Name == name {
 			return f.object(v), steps, nil
 		}
 	}
-	for _, v := range f.Locals() {
+	for _, v := range f.inScope() {
 		if v.Name == "this" || v.Name == "__closure" {
 			if member, ok := f.findMember(f.through(f.object(v)), name, 0); ok {
 				return member, steps, nil
@@ -54,12 +53,16 @@ func (f *Frame) find(wanted spec.Value) (instance, []spec.Step, error) {
 	case err != nil:
 		return instance{}, nil, err
 	case !found:
-		return instance{}, nil, f.noVariable(name, names)
+		return instance{}, nil, f.noVariable(name)
 	}
 	return f.object(v), steps, nil
 }
 
-func (f *Frame) noVariable(name string, locals []string) error {
+func (f *Frame) noVariable(name string) error {
+	var locals []string
+	for _, v := range f.Locals() {
+		locals = append(locals, v.Name)
+	}
 	all := slices.Clone(locals)
 	for _, v := range f.Globals() {
 		all = append(all, v.Name)

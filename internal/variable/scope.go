@@ -25,8 +25,15 @@ type Variable struct {
 }
 
 // Locals returns the parameters in order, then the other variables from the
-// outermost block inwards. A name that an inner one hides is left out.
+// outermost block inwards. It leaves out those that the compiler made up, and
+// names that an inner one hides.
 func (f *Frame) Locals() []Variable {
+	return slices.DeleteFunc(slices.Clone(f.inScope()), func(v Variable) bool {
+		return !isUsersName(v.Name) || v.entry.Inherited(dwarf.AttrArtificial).Number != 0 && v.Name != "this"
+	})
+}
+
+func (f *Frame) inScope() []Variable {
 	if f.locals != nil || f.point.Function == nil {
 		return f.locals
 	}
@@ -42,12 +49,9 @@ func (f *Frame) Locals() []Variable {
 func (f *Frame) addLocal(e dwarfdata.Entry) {
 	name, escaped := strings.CutPrefix(e.Name(), "&")
 	isParameter := e.Tag() == dwarf.TagFormalParameter && e.Inherited(dwarf.AttrVarParam).Number == 0
-	if !isUsersName(name) || e.Inherited(dwarf.AttrArtificial).Number != 0 && name != "this" && !strings.HasPrefix(name, "__closure") {
-		return
-	}
 	v := Variable{Name: name, IsParameter: isParameter, entry: e, escaped: escaped, isGlobal: e.Declaration().Flag(dwarf.AttrExternal)}
 	switch i := slices.IndexFunc(f.locals, func(other Variable) bool { return other.Name == name }); {
-	case i < 0:
+	case i < 0 || name == "":
 		f.locals = append(f.locals, v)
 	case !f.isDeclaredLater(e) && (!f.point.IsEntry || !f.locals[i].IsParameter):
 		f.locals = append(slices.Delete(f.locals, i, i+1), v)
@@ -152,8 +156,8 @@ func (f *Frame) locateLocal(v Variable) location {
 			return passed
 		}
 	}
-	if f.usedStack && f.inPrologue() && !f.isInCallersFrame(at) {
-		return nowhere(frameNotReady)
+	if f.usedStack && f.inPrologue() {
+		return f.inCallersFrame(v)
 	}
 	return at
 }
@@ -165,17 +169,21 @@ func (f *Frame) inPrologue() bool {
 		debuginfo.LanguageOf(function.Entry) != debuginfo.Go
 }
 
-// isInCallersFrame recognises an argument that was passed on the stack.
-func (f *Frame) isInCallersFrame(at location) bool {
+// inCallersFrame finds an argument that was passed on the stack, by where it is
+// relative to the caller's frame once the prologue has run.
+func (f *Frame) inCallersFrame(v Variable) location {
+	later := f.point
+	later.Address = later.Function.Outermost().PrologueEnd()
+	settled := f.At(later)
+	at := settled.locate(v.entry)
+	laterTop, laterErr := settled.callFrameAddress()
 	top, err := f.callFrameAddress()
-	if err != nil || len(at) != 1 || at[0].address == nil {
-		return false
-	}
 	base, offset := splitOffset(at[0].address)
-	topBase, topOffset := splitOffset(top)
-	// clang's offsets from the stack pointer hold only after the prologue.
-	code, _, _ := f.frameBaseCode()
-	return slices.Equal(base, topBase) && offset >= topOffset && slices.Equal(code, []byte{opCallFrameAddress})
+	topBase, topOffset := splitOffset(laterTop)
+	if err != nil || laterErr != nil || len(at) != 1 || !v.IsParameter || !slices.Equal(base, topBase) || offset < topOffset {
+		return nowhere(frameNotReady)
+	}
+	return inMemory(plus(top, offset-topOffset))
 }
 
 // symbolOf is the name by which the linker knows a variable.

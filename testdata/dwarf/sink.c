@@ -5,7 +5,7 @@ struct ledger {
 };
 
 long kept;
-static int hidden = 99;
+static int unseen = 99;
 
 // The barriers keep link-time optimisation from seeing through these.
 __attribute__((noinline)) void keep(long value)
@@ -16,7 +16,7 @@ __attribute__((noinline)) void keep(long value)
 
 __attribute__((noinline)) void touch(void *pointer)
 {
-	__asm__ volatile("" : : "r"(pointer), "r"(&hidden) : "memory");
+	__asm__ volatile("" : : "r"(pointer), "r"(&unseen) : "memory");
 }
 
 struct ledger *open_ledger(void)
