@@ -33,7 +33,7 @@ type variableRow struct {
 
 type scopeRow struct {
 	Site    string        `json:"site"`
-	Address string        `json:"address"`
+	Address uint64        `json:"address"`
 	Inlined string        `json:"inlined,omitempty"`
 	File    string        `json:"file"`
 	Line    int           `json:"line"`
@@ -48,7 +48,7 @@ func varsFlags(flags *pflag.FlagSet) runner {
 		return inspection.run(args, func(in *plan.Inspector, out *bufio.Writer) error {
 			scopes, err := in.Variables(*externs)
 			for _, scope := range scopes {
-				row := scopeRow{scope.Site, fmt.Sprintf("%#x", scope.Address), scope.Inlined, scope.File, scope.Line, []variableRow{}}
+				row := scopeRow{scope.Site, scope.Address, scope.Inlined, scope.File, scope.Line, []variableRow{}}
 				for _, value := range scope.Variables {
 					row.Vars = append(row.Vars, newVariableRow(value))
 				}

@@ -24,6 +24,10 @@ type node struct {
 	isNop, isTarget      bool
 }
 
+func (n node) jumps() bool { return n.flow == isa.Branch || n.flow == isa.Jump }
+
+func (n node) goesBack() bool { return n.jumps() && n.target <= n.address }
+
 func (b *body) controlFlow() *flow {
 	if b.flow != nil {
 		return b.flow
@@ -51,7 +55,7 @@ func (b *body) controlFlow() *flow {
 
 func (f *flow) findUnreferenced(pads []uint64) {
 	for _, n := range f.nodes {
-		if target := f.index(n.target); target >= 0 && (n.flow == isa.Branch || n.flow == isa.Jump) {
+		if target := f.index(n.target); target >= 0 && n.jumps() {
 			f.nodes[target].isTarget = true
 		}
 	}
@@ -156,8 +160,7 @@ func (f *flow) leads(from, to uint64, stops func(node) bool) bool {
 func (f *flow) followsOnce(start, end uint64) bool {
 	for _, n := range f.nodes {
 		inside := n.address >= start && n.address < end
-		jumps := n.flow == isa.Branch || n.flow == isa.Jump
-		if jumps && inside != (n.target > start && n.target <= end) || inside && (n.flow == isa.IndirectJump || n.flow == isa.Return) {
+		if n.jumps() && inside != (n.target > start && n.target <= end) || inside && (n.flow == isa.IndirectJump || n.flow == isa.Return) {
 			return false
 		}
 	}
@@ -168,7 +171,7 @@ func (f *flow) followsOnce(start, end uint64) bool {
 func (s *Scope) JumpsOut() []uint64 {
 	var targets []uint64
 	for _, n := range s.body.controlFlow().nodes {
-		if (n.flow == isa.Branch || n.flow == isa.Jump) && (!s.Contains(n.target) || n.target == s.Start().Address) {
+		if n.jumps() && (!s.Contains(n.target) || n.target == s.Start().Address) {
 			targets = append(targets, n.target)
 		}
 	}

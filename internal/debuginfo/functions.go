@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"slices"
+	"strings"
 
 	"utrace/internal/dwarfdata"
 )
@@ -96,6 +97,24 @@ func InlinedEntries(copies []*Scope) []Point {
 	return points
 }
 
+// allEntries returns the entries of every copy of the function that s is a copy of.
+func (s *Scope) allEntries() []Point {
+	path, line := s.Declared()
+	name, _, _ := strings.Cut(s.Entry.Name(), "<")
+	copies := s.body.unit.data.Copies(dwarfdata.Query{Word: LastWord(name)}, func(string) bool { return true })
+	copies = slices.DeleteFunc(copies, func(other *Scope) bool {
+		otherPath, otherLine := other.Declared()
+		return otherPath != path || otherLine != line
+	})
+	points := InlinedEntries(copies)
+	for _, scope := range copies {
+		if !scope.IsInlined() && !scope.isSecondHalf() {
+			points = append(points, scope.entryPoint())
+		}
+	}
+	return points
+}
+
 // firstInstructions finds where control first reaches the copy's code.
 func (s *Scope) firstInstructions() []Point {
 	point := s.entryPoint()
@@ -107,8 +126,19 @@ func (s *Scope) firstInstructions() []Point {
 	for _, r := range s.Ranges {
 		starts = append(starts, r.Start)
 	}
+	f := s.body.controlFlow()
+	first := f.firstOf(starts)
+	isFirst := func(n node) bool { return slices.Contains(first, n.address) }
+	// Code in a loop of the caller shows that what comes first was hoisted out of it.
+	looping := slices.DeleteFunc(starts, func(start uint64) bool {
+		return slices.Contains(first, start) || !f.leads(start, start, isFirst) ||
+			f.leads(start, start, func(n node) bool { return isFirst(n) || n.goesBack() && !s.Contains(n.address) })
+	})
+	if len(looping) > 0 {
+		first = f.firstOf(looping)
+	}
 	var points []Point
-	for _, point.Address = range s.body.controlFlow().firstOf(starts) {
+	for _, point.Address = range first {
 		points = append(points, point)
 	}
 	return points
@@ -136,7 +166,9 @@ func (b *body) markedEntries(copies []*Scope) []Point {
 	}
 	for row := range b.rows() {
 		if row.IsStatement && !named[row.Position()] && markers[place{row.File, row.Line, row.Column}] {
-			if point := b.pointOf(row); slices.Contains(copies, point.Function) {
+			point := b.pointOf(row)
+			isNew := !slices.ContainsFunc(points, func(p Point) bool { return p.Address == point.Address && p.Function == point.Function })
+			if isNew && slices.Contains(copies, point.Function) {
 				point.IsEntry = true
 				points = append(points, point)
 			}

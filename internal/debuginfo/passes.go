@@ -2,6 +2,7 @@ package debuginfo
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"slices"
 
 	"utrace/internal/dwarfdata"
@@ -46,6 +47,12 @@ func (s *Source) Passes(line int) Passes {
 			copies = append(copies, point.Function)
 		}
 		rows[point.Function] = append(rows[point.Function], candidate{point, statement.row})
+	}
+	for _, scope := range copies {
+		// Compilers disagree on which line opens a function, even between its copies.
+		if scope.Entry.Attr(dwarf.AttrAbstractOrigin).Exists() && slices.ContainsFunc(rows[scope], func(c candidate) bool { return c.IsEntry }) {
+			return Passes{Points: scope.allEntries()}
+		}
 	}
 	for _, scope := range copies {
 		if scope.body.unit.hasMarkers() {
@@ -93,7 +100,14 @@ func (p *Passes) addFirst(b *body, rows []candidate) {
 	}
 	first := f.firstOf(addresses)
 	isFirst := func(n node) bool { return slices.Contains(first, n.address) }
-	goesBack := func(n node) bool { return (n.flow == isa.Branch || n.flow == isa.Jump) && n.target <= n.address }
+	// A loop's header counts once each time that the loop starts, as in gdb.
+	isHeader := slices.ContainsFunc(f.nodes, func(n node) bool {
+		if !n.goesBack() || n.flow != isa.Branch {
+			return false
+		}
+		row, _ := b.unit.rowAt(n.address)
+		return row.Line == rows[0].row.Line && row.File == rows[0].row.File && f.leads(n.address, n.address, isFirst)
+	})
 	for _, row := range rows {
 		repeats := row.row.Column != 0 && slices.ContainsFunc(rows, func(other candidate) bool {
 			return other.row.Column == row.row.Column && slices.Contains(first, other.Address) && b.isInterrupted(other, row)
@@ -102,9 +116,9 @@ func (p *Passes) addFirst(b *body, rows []candidate) {
 		case slices.Contains(first, row.Address):
 			p.Points = append(p.Points, row.Point)
 			p.Doubtful = p.Doubtful || slices.ContainsFunc(first, func(other uint64) bool {
-				return other != row.Address && f.leads(other, row.Address, goesBack)
+				return other != row.Address && f.leads(other, row.Address, node.goesBack)
 			})
-		case repeats && b.isOptimized():
+		case repeats && !isHeader && b.isOptimized():
 			// The same expression again: a peeled or unrolled loop, or merely
 			// reordered code. In a loop of its own it must be another pass.
 			p.Doubtful = true
@@ -134,6 +148,7 @@ func (b *body) isInterrupted(one, other candidate) bool {
 // with its code, but a macro's statements all have one position, so a marker
 // counts only where control comes to it from another line.
 func (p *Passes) addMarked(scope *Scope, rows []candidate) {
+	rows = slices.DeleteFunc(rows, scope.body.isRepeated)
 	column := slices.MinFunc(rows, func(a, b candidate) int { return cmp.Compare(a.row.Column, b.row.Column) }).row.Column
 	first := slices.DeleteFunc(slices.Clone(rows), func(c candidate) bool { return c.row.Column != column })
 	if len(first) > 1 {
@@ -186,6 +201,22 @@ func (s *Scope) freshMarkers(line []candidate) map[dwarfdata.Position]bool {
 	return fresh
 }
 
+// isRepeated reports whether a marker comes again at its address, after another
+// line's. That is what is left where gcc copied code into two paths and rejoined them.
+func (b *body) isRepeated(marker candidate) bool {
+	interrupted := false
+	for _, row := range b.unit.rowsAt(marker.Address) {
+		switch {
+		case !row.IsStatement || row.View <= marker.row.View:
+		case row.File != marker.row.File || row.Line != marker.row.Line:
+			interrupted = true
+		case interrupted && row.Column == marker.row.Column && b.pointOf(row).Function == marker.Function:
+			return true
+		}
+	}
+	return false
+}
+
 func (b *body) allMarkers() []candidate {
 	if b.markers == nil {
 		for row := range b.rows() {
@@ -193,6 +224,7 @@ func (b *body) allMarkers() []candidate {
 				b.markers = append(b.markers, candidate{b.pointOf(row), row})
 			}
 		}
+		b.markers = slices.DeleteFunc(b.markers, b.isRepeated)
 	}
 	return b.markers
 }
@@ -212,13 +244,13 @@ func (s *Scope) encloses(inner *Scope) bool {
 func (b *body) precedesLoop(marker dwarfdata.Row) bool {
 	u := b.unit
 	var laterLines []uint32
-	for _, row := range u.rows()[u.firstRowFrom(marker.Address):u.firstRowFrom(marker.Address+1)] {
+	for _, row := range u.rowsAt(marker.Address) {
 		if row.IsStatement && row.View > marker.View && row.File == marker.File && row.Line > marker.Line {
 			laterLines = append(laterLines, row.Line)
 		}
 	}
 	return len(laterLines) > 0 && slices.ContainsFunc(b.controlFlow().nodes, func(n node) bool {
-		if n.target != marker.Address || n.address < n.target || n.flow != isa.Branch && n.flow != isa.Jump {
+		if n.target != marker.Address || !n.goesBack() {
 			return false
 		}
 		branch, _ := u.rowAt(n.address)

@@ -57,6 +57,10 @@ func (u *unit) firstRowFrom(address uint64) int {
 	return sort.Search(len(rows), func(i int) bool { return rows[i].Address >= address })
 }
 
+func (u *unit) rowsAt(address uint64) []dwarfdata.Row {
+	return u.rows()[u.firstRowFrom(address):max(u.firstRowFrom(address), u.firstRowFrom(address+1))]
+}
+
 // rowAt returns the row that describes the instruction at address.
 func (u *unit) rowAt(address uint64) (dwarfdata.Row, bool) {
 	i := u.firstRowFrom(address+1) - 1

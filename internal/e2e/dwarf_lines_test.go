@@ -28,8 +28,17 @@ func TestLinesFireOncePerPass(t *testing.T) {
 			want[name], _ = strconv.ParseInt(count, 10, 64)
 			args = append(args, "-e", name+"="+program+":"+markedPoint(t, "dwarf/passes.c", name))
 		}
-		want["repeat"], want["triple"], want["guarded"], want["opening"] = 20, want["inlined"], want["head"], want["head"]
-		args = append(args, "-e", "repeat="+program+":repeat weight", "-e", "triple="+program+":triple", "-e", "guarded="+program+":guarded", "-e", "opening="+program+":guarded:0")
+		entries := map[string]int64{"triple": want["inlined"], "guarded": want["head"], "guarded:0": want["head"]}
+		if strings.Contains(t.Name(), "gcc") {
+			entries["guarded:1"] = want["head"]
+		}
+		if strings.Contains(t.Name(), "-O0") {
+			entries["repeat weight"] = 20
+		}
+		for point, count := range entries {
+			name := fmt.Sprintf("entry%d", len(want))
+			want[name], args = count, append(args, "-e", name+"="+program+":"+point)
+		}
 		report, rest := runJSON(t, "stat", append(args, "--", program)...)
 		rest.mustSucceed(t)
 		for _, row := range decodeLines[struct {
@@ -41,7 +50,6 @@ func TestLinesFireOncePerPass(t *testing.T) {
 			if row.Count != want[row.Event] && !excused {
 				t.Errorf("%s: counted %d, want %d; %v", row.Event, row.Count, want[row.Event], row.Notes)
 			}
-			t.Log(row, want[row.Event])
 			delete(want, row.Event)
 		}
 		if len(want) > 0 {

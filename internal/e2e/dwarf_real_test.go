@@ -13,9 +13,10 @@ import (
 )
 
 type varsRow struct {
-	Site, Address, File, Inlined string
-	Line                         int
-	Vars                         []struct {
+	Site, File, Inlined string
+	Address             int64
+	Line                int
+	Vars                []struct {
 		Name, Type, Reason string
 		Available          bool
 	}
@@ -71,7 +72,7 @@ func compareRunning(t *testing.T, target, anchor string, env, command []string, 
 				switch reason := reasons[probes[i].point+" "+name]; {
 				case !isVariable || value != repeated[name] || strings.Contains(reason, "vector"):
 				case !read:
-					unread[reason]++
+					unread[name+": "+reason]++
 				case value[:min(len(value), longestText)] != theirs[:min(len(theirs), longestText)]:
 					t.Errorf("%s, hit %d: %s is %q; gdb has %q", probes[i].point, n, name, value, theirs)
 				default:
@@ -93,14 +94,7 @@ func compareRunning(t *testing.T, target, anchor string, env, command []string, 
 // sampleStatements spells addresses for gdb as distances from the function anchor.
 func sampleStatements(t *testing.T, target, anchor string, functions []string) []gdbProbe {
 	const perFunction = 25
-	addresses := func(point string) (all []int64) {
-		for _, row := range decodeLines[varsRow](t, run(t, "vars", "-j", "--no-inlines", target+":"+point).mustSucceed(t).Stdout) {
-			address, _ := strconv.ParseInt(row.Address, 0, 64)
-			all = append(all, address)
-		}
-		return all
-	}
-	origin := addresses(anchor)[0]
+	origin := decodeLines[varsRow](t, run(t, "vars", "-j", "--no-inlines", target+":"+anchor).mustSucceed(t).Stdout)[0].Address
 	random := rand.New(rand.NewPCG(1, 2))
 	var probes []gdbProbe
 	for _, function := range functions {
@@ -110,9 +104,9 @@ func sampleStatements(t *testing.T, target, anchor string, functions []string) [
 		for _, i := range random.Perm(len(lines))[:min(perFunction, len(lines))] {
 			points = append(points, target+":"+function+":"+strconv.Itoa(lines[i].Relative))
 		}
-		for _, event := range decodeLines[struct{ Sites []struct{ Address string } }](t, run(t, append([]string{"list", "-j", "--no-move"}, points...)...).mustSucceed(t).Stdout) {
-			address, _ := strconv.ParseInt(event.Sites[0].Address, 0, 64)
-			probe := gdbProbe{"*((char *)&" + anchor + " + " + strconv.FormatInt(address-origin, 10) + ")", []string{"$vars"}, event.Sites[0].Address}
+		for _, event := range decodeLines[struct{ Sites []struct{ Address int64 } }](t, run(t, append([]string{"list", "-j", "--no-move"}, points...)...).mustSucceed(t).Stdout) {
+			address := event.Sites[0].Address
+			probe := gdbProbe{"*((char *)&" + anchor + " + " + strconv.FormatInt(address-origin, 10) + ")", []string{"$vars"}, "0x" + strconv.FormatInt(address, 16)}
 			if !slices.ContainsFunc(probes, func(other gdbProbe) bool { return other.point == probe.point }) {
 				probes = append(probes, probe)
 			}

@@ -135,6 +135,10 @@ func (b *binary) lineMatches(point spec.Point) ([]match, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A function's name often stands on a line before its first code.
+	if point.Kind == spec.Line && point.Line == 0 && stretches[0].function != "" {
+		return b.functionMatches(point, !b.options.NoInlines), nil
+	}
 	var matches []match
 	var failure error
 	isGlob := queryFor(symname.NewMatcher(point.Name)).Word == "" && point.Name.IsGlob()
@@ -149,12 +153,6 @@ func (b *binary) lineMatches(point spec.Point) ([]match, error) {
 		}
 		m.notes = appendNew(m.notes, b.inliningNotes(m.spots)...)
 		matches = append(matches, m)
-	}
-	// A function's name often stands on a line before its first code.
-	if len(matches) == 0 && point.Kind == spec.Line && point.Line == 0 {
-		if matches = b.functionMatches(point, !b.options.NoInlines); len(matches) > 0 {
-			return matches, nil
-		}
 	}
 	if len(matches) == 0 {
 		return nil, errors.Join(b.debug.data.Err(), failure)

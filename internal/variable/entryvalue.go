@@ -72,10 +72,11 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 			break
 		}
 		passed, guard, err := f.passedAt(site, wanted)
-		if err != nil || len(value)+len(passed)+len(known)+len(guard) > maxTermSteps/2 {
+		isCaller := returnAddress.Combine(fetch.Equal, fetch.AtAddress(site.returnAddress))
+		passed, isCaller = f.loadingOnlyIf(isCaller, passed), both(f.loadingOnlyIf(isCaller, guard), isCaller)
+		if err != nil || len(value)+len(passed)+len(known)+len(isCaller) > maxTermSteps/2 {
 			continue
 		}
-		isCaller := both(guard, returnAddress.Combine(fetch.Equal, fetch.AtAddress(site.returnAddress)))
 		if value == nil {
 			value, known = passed, isCaller
 			continue
@@ -93,6 +94,20 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 		return value, nil
 	}
 	return value.Provided(known, fetch.OptimizedOut), nil
+}
+
+// loadingOnlyIf points e's loads at the top of the stack where condition fails,
+// so that they cannot fault. Those relative to the stack pointer stay as they are.
+func (f *Frame) loadingOnlyIf(condition, e fetch.Expr) fetch.Expr {
+	stack := fetch.InRegister(f.abi.StackPointer)
+	var safe fetch.Expr
+	for _, step := range e {
+		if base, _ := splitOffset(safe); step.Op == fetch.Load && len(base) > 0 && base[len(base)-1] != stack[0] {
+			safe = choose(condition, safe, stack)
+		}
+		safe = append(safe, step)
+	}
+	return safe
 }
 
 func both(optional, condition fetch.Expr) fetch.Expr {

@@ -39,7 +39,7 @@ def plain(value: gdb.Value) -> Any:
         if value.is_optimized_out or "synthetic pointer" in value.format_string(max_elements=1):
             return None
         if kind.code in (gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_PTR) and is_char(kind.target()):
-            return value.string(errors="replace").split("\0")[0]
+            return value.string(errors="backslashreplace").split("\0")[0]
         if kind.code == gdb.TYPE_CODE_PTR:
             return hex(int(value))
         if kind.code == gdb.TYPE_CODE_ENUM:

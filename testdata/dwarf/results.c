@@ -10,8 +10,8 @@ enum colour { RED, GREEN };
 CALLED int negative(int n) { return -n; }
 CALLED unsigned char byte(int n) { return 200 + n; }
 CALLED bool truth(int n) { return n > 0; }
-CALLED enum colour colour(int n) { return n; }
-CALLED const char *text(int n) { return "text" + n; }
+CALLED enum colour colour(int n) { return n > 0 ? GREEN : RED; }
+CALLED const char *text(int n) { return &"text"[n]; }
 CALLED double real(int n) { return n / 2.0; }
 CALLED struct small small(int n) { return (struct small){ -n, 7, 1000 }; }
 CALLED struct mixed mixed(struct mixed in, int n) { return (struct mixed){ in.weight, in.count + n }; }

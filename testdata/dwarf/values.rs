@@ -20,5 +20,8 @@ fn main() {
     let order = Order { id: 6 + n as u32, owner: String::from("ann"), paid: true };
     let text = String::from("two words");
     let amounts = vec![3, -4, 5];
+    // Called through a pointer, the function keeps its signature.
+    let pointer: fn(&str) -> &str = first_word;
+    let first_word = unsafe { std::ptr::read_volatile(&pointer) };
     println!("{}", describe(first_word(&text), &order, &amounts[..n + 1], -(n as i64)));
 }
