@@ -235,6 +235,8 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 		if (action->flags & ACTION_SETTLE_AT_EXIT)
 			tally_values(slot, action_index);
 		tally_call(slot, action_index, self);
+		if (r->epoch != m->epoch)
+			ADD(event->strayed, 1);
 		if (action->flags & ACTION_STREAM)
 			stream(slot, action->event, self);
 	}

@@ -21,6 +21,8 @@ struct event_tally {
 	// Calls that finished, filtered or not.
 	u64 finished;
 	u64 undecided;
+	// Calls that ended on another clock than they began on.
+	u64 strayed;
 	// Hits that found no free slot.
 	u64 missed;
 	// Hits that found no room for their group.

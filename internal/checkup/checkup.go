@@ -54,7 +54,6 @@ func Run() []Finding {
 		{"kernel", OK, "Linux " + unix.ByteSliceToString(name.Release[:]) + " on " + unix.ByteSliceToString(name.Machine[:]), ""},
 		judge("/proc", process.CheckProc(), "mounted", Failed, ""),
 		judge("privileges", programs, "BPF programs load", Failed, "list, lines and vars work without; the checks of links need them"),
-		lockdown(),
 	}
 	if programs != nil {
 		return findings
@@ -63,6 +62,8 @@ func Run() []Finding {
 	return slices.Concat(findings, links(), []Finding{
 		either("sleepable reads", tracer.CanSleep(), "pages that the target has not touched can be read",
 			"a value on a page that the target has not touched is reported as unreadable", "Linux 6.0 can read it"),
+		either("lockdown", tracer.CanReadKernel(), "does not restrict tracing",
+			"programs may not read kernel memory, which thread-locals need", "boot with lockdown=integrity instead of confidentiality"),
 		either("thread-locals", btf == nil, "the kernel has BTF", "without the kernel's BTF, thread-local variables cannot be read", "use a kernel with CONFIG_DEBUG_INFO_BTF"),
 		either("other users", tracer.HasCapability(unix.CAP_SYS_PTRACE), "-p can open the files of any process",
 			"-p can open the files of this user's processes only", "add cap_sys_ptrace and cap_dac_read_search, or run as root"),
@@ -85,15 +86,6 @@ func links() []Finding {
 			"perf links serve instead, and take up to 0.1 s each to detach: name few probes, or use Linux 6.10"),
 		judge("perf links", perf, "one link per probe", severity, perfAdvice),
 	}
-}
-
-func lockdown() Finding {
-	modes, err := os.ReadFile("/sys/kernel/security/lockdown")
-	if err != nil {
-		return Finding{"lockdown", OK, "not reported: the kernel has none, or securityfs is not mounted", ""}
-	}
-	return either("lockdown", !strings.Contains(string(modes), "[confidentiality]"), "does not restrict tracing",
-		"confidentiality mode refuses reads of kernel memory, which thread-locals need, and may refuse perf links", "boot with lockdown=integrity")
 }
 
 func ptraceScope() Finding {

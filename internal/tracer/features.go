@@ -98,6 +98,13 @@ func CanSleep() bool {
 	return err == nil && program.Close() == nil
 }
 
+// CanReadKernel is false under the lockdown that keeps kernel memory confidential.
+func CanReadKernel() bool {
+	program, err := trivialProgram(ebpf.AttachNone, 0,
+		asm.Mov.Reg(asm.R1, asm.RFP), asm.Add.Imm(asm.R1, -8), asm.Mov.Imm(asm.R2, 8), asm.Mov.Imm(asm.R3, 0), asm.FnProbeReadKernel.Call())
+	return err == nil && program.Close() == nil
+}
+
 var uprobeEventType = sync.OnceValues(func() (uint64, error) {
 	text, err := os.ReadFile(uprobeSource)
 	if err != nil {

@@ -75,6 +75,7 @@ type sampleEventTally struct {
 	Sums       sampleTally
 	Finished   uint64
 	Undecided  uint64
+	Strayed    uint64
 	Missed     uint64
 	Overflow   uint64
 	Streamed   uint64

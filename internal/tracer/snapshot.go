@@ -118,6 +118,7 @@ func (t *Tracer) tallyOf(event int) (sum sampleEventTally) {
 		sum.Sums.MaxNs = max(sum.Sums.MaxNs, shard.Sums.MaxNs)
 		sum.Sums.Weight += shard.Sums.Weight
 		sum.Undecided += shard.Undecided
+		sum.Strayed += shard.Strayed
 		sum.Missed += shard.Missed
 		sum.Overflow += shard.Overflow
 		sum.Streamed += shard.Streamed
@@ -159,6 +160,9 @@ func (t *Tracer) addTally(event *report.Event, number int, histograms histograms
 	if isTimed(e) {
 		event.Latency = histograms.latency(uint64(number), sums)
 		event.Latency.Unfinished = unfinished
+		if tally.Strayed > 0 {
+			event.Notes = append(event.Notes, "some calls changed threads, or ran among too many to keep apart: their times include the probes inside them, and their self times their callees")
+		}
 		if t.options.Stacks == GroupedStacks {
 			event.AddOverflow(max(sums.Hits, finished)-finished, "a call's stack is taken when it ends, so unfinished calls are overflow")
 		}
