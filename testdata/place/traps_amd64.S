@@ -177,11 +177,20 @@ FUNCTION unsafe_avx
 	vpshufd $0x1b, %ymm1, %ymm2
 	vpor %ymm0, %ymm2, %ymm2
 	vmovdqu %ymm2, -32(%rsp)
+	vpxor %xmm1, %xmm1, %xmm1
 	vzeroupper
 	EXPECT unsafe_avx
-	mov -32(%rsp), %rax
-	ret
+	jmp unsafe_vpor
 END unsafe_avx
+
+/* Linux 6.1 and 6.12 take this opcode for that of a jump, and leave the instruction out. */
+FUNCTION unsafe_vpor
+	vpor %xmm0, %xmm2, %xmm1
+	vmovq %xmm1, %rax
+	EXPECT unsafe_vpor
+	add -32(%rsp), %rax
+	ret
+END unsafe_vpor
 
 FUNCTION unsafe_exchange
 	xchg %rax, %r8
