@@ -74,6 +74,10 @@ func (t *targets) has(address uint64) bool {
 	return true
 }
 
+func (t *targets) covers(address uint64) bool {
+	return slices.ContainsFunc(t.code, func(s segment) bool { return address-s.start < uint64(len(s.bytes)) })
+}
+
 // markPointers takes every aligned word for an address.
 func (t *targets) markPointers(data []byte) {
 	for ; len(data) >= 8; data = data[8:] {
@@ -195,7 +199,7 @@ func (c *Code) enterSwitchCases(b, part *body) {
 			target := table + uint64(int32(binary.LittleEndian.Uint32(entries)))
 			if b.startsInstruction(target) {
 				b.enter(target)
-			} else if !c.file.IsCode(target) {
+			} else if !c.fileTargets(false).covers(target) {
 				break
 			}
 		}
