@@ -33,6 +33,10 @@ type stacked struct {
 	Summary  *traceSummary
 }
 
+func (s stacked) String() string {
+	return fmt.Sprintf("\n%d %.300s %s%v", s.Count, s.names(), s.Cut, s.Groups[:min(len(s.Groups), 20)])
+}
+
 // names joins the functions, innermost first.
 func (s stacked) names() string {
 	var names []string
@@ -90,7 +94,7 @@ func stackFixture(t *testing.T, compiler string, flags ...string) string {
 	return fixture.Build(t, fixture.Program{Compiler: compiler, Sources: []string{"stacks/calls/calls.c"}, Flags: append(flags, "-pthread")})
 }
 
-// comparable leaves out the names of glibc's functions, which have many.
+// comparableStacks leaves out the names of glibc's functions, which have many.
 func comparableStacks(hits []stacked) (stacks [][]string) {
 	for _, hit := range hits {
 		var frames []string
@@ -123,10 +127,10 @@ var stackRoutes = []string{"direct", "qsort", "signal", "realigned", "thread", "
 func TestStacksEqualGDBs(t *testing.T) {
 	t.Parallel()
 	for name, build := range map[string][]string{
-		"gcc":                 {"gcc", "-O2"},
-		"gcc, frame pointers": {"gcc", "-O2", "-fno-omit-frame-pointer", "-no-pie"},
-		"gcc, debug_frame":    {"gcc", "-O1", "-fno-asynchronous-unwind-tables"},
-		"clang":               {"clang-19", "-O2", "-fuse-ld=lld-19"},
+		"gcc":            {"gcc", "-O2"},
+		"frame pointers": {"gcc", "-O2", "-fno-omit-frame-pointer", "-no-pie"},
+		"debug_frame":    {"gcc", "-O1", "-fno-asynchronous-unwind-tables"},
+		"clang":          {"clang-19", "-O2", "-fuse-ld=lld-19"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -157,6 +157,7 @@ func (w *walker) step(r *rule) (cut string) {
 	}
 	w.missed = 0
 	sp, knowsSP := w.get(w.abi.StackPointer)
+	calleePC := w.values[w.abi.ProgramCounter]
 	cfa, ok := w.frameAddress(r)
 	if !ok {
 		return w.whyUnknown()
@@ -186,7 +187,7 @@ func (w *walker) step(r *rule) (cut string) {
 	if w.machine == elf.EM_AARCH64 {
 		pc &= addressMask
 	}
-	if knowsSP && cfa == sp && pc == w.values[w.abi.ProgramCounter] {
+	if knowsSP && cfa == sp && pc == calleePC {
 		return CutBadRule
 	}
 	if pc == 0 && !r.interrupted {
