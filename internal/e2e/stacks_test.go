@@ -103,6 +103,10 @@ func comparableStacks(hits []stacked) (stacks [][]string) {
 			if frame.File != "" && file != "calls.c" {
 				frame.Function = ""
 			}
+			// The lines from leaf's name to its first statement share an address.
+			if frame.Function == "leaf" && frame.Line < 17 {
+				frame.Line = 13
+			}
 			frames = append(frames, fmt.Sprintf("%s %s:%d inlined=%v", frame.Function, file, frame.Line, frame.Inlined))
 		}
 		stacks = append(stacks, append(frames, "cut="+hit.Cut))
@@ -172,6 +176,18 @@ func TestStacksFollowTheSource(t *testing.T) {
 			if got := event.countWith(functions); got != 2 {
 				t.Errorf("%s: %d whole stacks hold %.40q, want 2 in %+v", point, got, functions, event)
 			}
+		}
+	}
+}
+
+func TestAStackStartsAtTheNamedPlace(t *testing.T) {
+	t.Parallel()
+	// The first instruction of direct is also the first of inlined.
+	program := stackFixture(t, "gcc", "-O2", "-g")
+	for point, want := range map[string]string{"direct": "direct main", "inlined": "inlined direct main", "calls.c:29": "direct main", "calls.c:23": "inlined direct main"} {
+		hit := tracedStacks(t, "-i", "-e", program+":"+point, "--", program, "direct")[0]
+		if !strings.HasPrefix(hit.names(), want) || strings.Contains(point, ":") && point != fmt.Sprint("calls.c:", hit.Stack[0].Line) {
+			t.Errorf("%s starts at %+v, want %s", point, hit.Stack, want)
 		}
 	}
 }

@@ -76,6 +76,9 @@ func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading 
 	site.Offset, _ = b.file.Offset(placed.Address)
 	site.Label, site.Function = b.label(placed.Point, at.function)
 	site.Goroutine = b.runsOnGoroutine(at)
+	if placed.Point == at.address {
+		site.Named = at.named()
+	}
 	if placed.Caveat != "" {
 		e.note(placed.Caveat)
 	}
@@ -98,6 +101,19 @@ func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading 
 	}
 	e.Sites = append(e.Sites, site)
 	return &e.Sites[len(e.Sites)-1]
+}
+
+func (at spot) named() (named NamedPlace) {
+	switch {
+	case at.scope != nil && at.scope.Function != nil:
+		named = NamedPlace{Depth: 1, Function: at.scope.Function.Symbol(), File: at.scope.File, Line: at.scope.Line}
+		for scope := at.scope.Function; scope.Parent != nil; scope = scope.Parent.Function() {
+			named.Depth++
+		}
+	case at.kind == place.Entry:
+		named.Depth = 1
+	}
+	return named
 }
 
 // needs is what a probe must still find where it is placed.

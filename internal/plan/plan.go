@@ -79,6 +79,16 @@ func (r Role) String() string {
 	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end"}[r]
 }
 
+// NamedPlace is where in the source a probe asked to be. An address alone does
+// not say: several lines, and the starts of inlined calls, can share one.
+type NamedPlace struct {
+	// Depth counts the function and the inlined calls around the place; 0 if unknown.
+	Depth int
+	// Function is a symbol. It, File and Line are set only if debug info led here.
+	Function, File string
+	Line           int
+}
+
 // Site is one probed instruction, as one event uses it.
 type Site struct {
 	File *File
@@ -107,6 +117,9 @@ type Site struct {
 	// SourceFile and the three after it are set with Options.Describe.
 	SourceFile  string
 	Line        int
+	// Named is the innermost frame of a stack that is taken here.
+	Named NamedPlace
+
 	Instruction string
 	// ArgumentTypes are those of a marker.
 	ArgumentTypes []string

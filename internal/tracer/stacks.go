@@ -191,7 +191,7 @@ func (t *Tracer) originOf(envelope *sampleEnvelope) *unwind.Origin {
 		shown = probed
 	}
 	origin := &unwind.Origin{
-		Shown:      t.stacks.unwinder.PointIn(shown.File.Descriptor, shown.File.Path, shown.Address-uint64(shown.Moved)),
+		Shown:      t.stacks.unwinder.PointOf(shown),
 		Returned:   probed.Role == plan.Landing || probed.Role == plan.KernelReturn,
 		KnowsEntry: probed.AtEntry || probed.Role == plan.Return || probed.Role == plan.TailReturn,
 		EntryStack: probed.EntryStack,

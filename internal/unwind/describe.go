@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"utrace/internal/debuginfo"
+	"utrace/internal/plan"
 	"utrace/internal/report"
 	"utrace/internal/symname"
 )
@@ -71,7 +73,7 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 	if p.frames == nil {
 		u.debugMutex.Lock()
 		defer u.debugMutex.Unlock()
-		for _, frame := range u.describePoint(p) {
+		for _, frame := range startAt(p.named, u.describePoint(p)) {
 			frame.Object = p.module.image.Path
 			p.frames = append(p.frames, u.names.number(frame))
 		}
@@ -103,6 +105,22 @@ func (u *Unwinder) describePoint(p *Point) []report.Frame {
 			start = p.address
 		}
 		outer.Function = m.offsetName(start)
+	}
+	return frames
+}
+
+// startAt makes the innermost frame the place that a probe named.
+func startAt(named *plan.NamedPlace, frames []report.Frame) []report.Frame {
+	if named == nil || named.Depth == 0 {
+		return frames
+	}
+	if named.Depth > len(frames) {
+		// An inlined call can begin at an instruction that is not its own.
+		frames = slices.Insert(frames, 0, report.Frame{Function: symname.Readable(named.Function), Inlined: true})
+	}
+	frames = frames[max(len(frames)-named.Depth, 0):]
+	if named.Line > 0 {
+		frames[0].File, frames[0].Line = named.File, named.Line
 	}
 	return frames
 }

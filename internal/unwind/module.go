@@ -9,6 +9,7 @@ import (
 	"utrace/internal/debuginfo"
 	"utrace/internal/gotable"
 	"utrace/internal/object"
+	"utrace/internal/plan"
 )
 
 // module is what is known of one mapped file, wherever it is loaded.
@@ -35,6 +36,8 @@ type Point struct {
 	module  *module
 	address uint64
 	rule    *rule
+	// named is set for the point of a site.
+	named *plan.NamedPlace
 	// frames are the numbers of its described frames, innermost first.
 	frames []uint32
 }

@@ -8,7 +8,6 @@ package unwind
 
 import (
 	"debug/elf"
-	"os"
 	"strings"
 	"sync"
 	"unsafe"
@@ -17,6 +16,7 @@ import (
 	"utrace/internal/cfi"
 	"utrace/internal/debugfile"
 	"utrace/internal/isa"
+	"utrace/internal/plan"
 	"utrace/internal/report"
 )
 
@@ -123,13 +123,13 @@ func New(machine elf.Machine, history *addrspace.History, finder *debugfile.Find
 	return u
 }
 
-// PointIn returns the point at a link-time address of an open file.
-func (u *Unwinder) PointIn(file *os.File, path string, address uint64) *Point {
-	image := u.history.Adopt(file, path)
+// PointOf returns the place that a site stands for.
+func (u *Unwinder) PointOf(site *plan.Site) *Point {
+	image := u.history.Adopt(site.File.Descriptor, site.File.Path)
 	if image == nil {
 		return nil
 	}
-	return u.point(u.module(image), address)
+	return u.add(&Point{module: u.module(image), address: site.Address - uint64(site.Moved), named: &site.Named})
 }
 
 // Unwind returns the sample's stack. It is nil if that is a new one and there is
@@ -171,13 +171,15 @@ func (u *Unwinder) pointAt(pid uint32, space *addrspace.Space, address uint64) *
 }
 
 func (u *Unwinder) point(m *module, address uint64) *Point {
-	p := m.points[address]
-	if p == nil {
-		p = &Point{number: uint32(len(u.points)), module: m, address: address}
-		m.points[address] = p
-		u.pointsMutex.Lock()
-		u.points = append(u.points, p)
-		u.pointsMutex.Unlock()
+	if m.points[address] == nil {
+		m.points[address] = u.add(&Point{module: m, address: address})
 	}
+	return m.points[address]
+}
+
+func (u *Unwinder) add(p *Point) *Point {
+	u.pointsMutex.Lock()
+	defer u.pointsMutex.Unlock()
+	p.number, u.points = uint32(len(u.points)), append(u.points, p)
 	return p
 }
