@@ -138,7 +138,7 @@ func flagValues(flag *pflag.Flag, typed string, scope locate.Scope) offer {
 		return offer{kind: "files"}
 	}
 	_, list, _ := strings.Cut(usage, ": ")
-	choices := strings.Split(strings.ReplaceAll(list, " or ", ", "), ", ")
+	choices := strings.Split(strings.NewReplacer(" or ", ",", ", ", ",").Replace(list), ",")
 	if len(choices) < 2 || slices.ContainsFunc(choices, func(choice string) bool { return strings.Contains(choice, " ") }) {
 		return offerWords()
 	}

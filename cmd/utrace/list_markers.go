@@ -123,6 +123,10 @@ type markerRowSite struct {
 	Types     []string `json:"types,omitempty"`
 	Operands  string   `json:"operands,omitempty"`
 	Skipped   string   `json:"skipped,omitempty"`
+	// A search reads no symbols or debug info, but every listed site has these keys.
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
 }
 
 func newMarkerRow(path string, marker sdt.Marker) markerRow {
@@ -131,8 +135,10 @@ func newMarkerRow(path string, marker sdt.Marker) markerRow {
 		Path: path, Provider: marker.Provider, Name: marker.Name,
 	}
 	for _, site := range marker.Sites {
-		types := sdt.Types(isa.Host, site.Operands)
-		row.Sites = append(row.Sites, markerRowSite{site.Offset, site.Address, site.Semaphore, types, site.Operands, site.Problem})
+		row.Sites = append(row.Sites, markerRowSite{
+			Offset: site.Offset, Address: site.Address, Semaphore: site.Semaphore,
+			Types: sdt.Types(isa.Host, site.Operands), Operands: site.Operands, Skipped: site.Problem,
+		})
 	}
 	return row
 }

@@ -92,6 +92,7 @@ func checkCompletion(t *testing.T, bin, shell, setUp string) {
 		{"comple", "completion"},
 		{"stat --laten", "--latency"},
 		{"stat --attach mu", "multi"},
+		{"stat --by pid,sta", "pid,stack"},
 		{"stat --returns=ker", "--returns=kernel"},
 		{"stat -e zsh:zshcall", "zsh:zshcalloc"},
 		{"trace -fe libc:qsort_", "libc:qsort_r"},
