@@ -82,6 +82,10 @@ func TestManualExamplesRun(t *testing.T) {
 		t.Fatalf("only %d examples were found", len(examples))
 	}
 	for _, example := range examples {
+		if regexp.MustCompile(` (-p \d|-a |--cgroup )`).MatchString(example) {
+			t.Errorf("%s would trace processes that this test did not start", example)
+			continue
+		}
 		// A run on a live process lasts as long as the reader likes; here, a moment.
 		short := strings.ReplaceAll(example, " -d 10s", "")
 		if strings.Contains(short, " -p ") && !strings.HasPrefix(short, "utrace list") {
