@@ -68,7 +68,7 @@ func newVariableRow(value fetch.Value) variableRow {
 	row.Available = value.Unavailable == "" && len(value.Members) == 0
 	for _, step := range value.Expr {
 		if step == (fetch.Step{Op: fetch.Require, Arg: int64(fetch.OptimizedOut)}) {
-			row.Reason = "only in calls from callers that describe it"
+			row.Reason = "only on some hits"
 		}
 	}
 	for _, member := range value.Members {

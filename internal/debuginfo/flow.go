@@ -155,6 +155,30 @@ func (f *flow) leads(from, to uint64, stops func(node) bool) bool {
 	return found
 }
 
+// leavesLoop reports whether just one way out of a branch leads back to it.
+func (f *flow) leavesLoop(branch node, stops func(node) bool) bool {
+	returns := func(from uint64) bool {
+		i := f.index(from)
+		return i >= 0 && !stops(f.nodes[i]) && (from == branch.address || f.leads(from, branch.address, stops))
+	}
+	return returns(branch.target) != returns(branch.end)
+}
+
+// pastPadding skips the no-ops that align a loop. LLVM counts them as the start
+// of the code after them, although they run once or never.
+func (u *unit) pastPadding(address uint64) uint64 {
+	const alignment = 16
+	file, end := u.data.File, address
+	var inst isa.Inst
+	for end%alignment != 0 && inst.Decode(file.ELF.Machine, file.BytesAt(end), end) && inst.Is(isa.Nop) {
+		end += uint64(inst.Length)
+	}
+	if end%alignment != 0 {
+		return address
+	}
+	return end
+}
+
 // followsOnce reports whether control that enters at start always comes to end,
 // and nothing else does.
 func (f *flow) followsOnce(start, end uint64) bool {

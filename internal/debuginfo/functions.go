@@ -120,11 +120,12 @@ func (s *Scope) firstInstructions() []Point {
 	point := s.entryPoint()
 	point.View = dwarfdata.LastView
 	if len(s.Ranges) < 2 || s.Entry.Attr(dwarf.AttrEntrypc).Exists() {
+		point.Address = s.pastPadding(point.Address)
 		return []Point{point}
 	}
 	var starts []uint64
 	for _, r := range s.Ranges {
-		starts = append(starts, r.Start)
+		starts = append(starts, s.pastPadding(r.Start))
 	}
 	f := s.body.controlFlow()
 	first := f.firstOf(starts)
@@ -144,47 +145,61 @@ func (s *Scope) firstInstructions() []Point {
 	return points
 }
 
+func (s *Scope) pastPadding(address uint64) uint64 {
+	if next := s.body.unit.pastPadding(address); s.Contains(next) {
+		return next
+	}
+	return address
+}
+
 // markedEntries returns the entries that gcc marked. A copy names just one, but
 // if its code was duplicated, as in an unrolled loop, the line table has them all.
 func (b *body) markedEntries(copies []*Scope) []Point {
 	type place struct{ file, line, column uint32 }
-	var points []Point
+	type entry struct {
+		address uint64
+		copy    *Scope
+	}
 	named := map[dwarfdata.Position]bool{b.root.Start(): true}
 	for _, scope := range b.inlined {
 		named[scope.Start()] = true
 	}
-	wanted := map[dwarfdata.Position]*Scope{}
+	points := make([]Point, 0, len(copies))
+	found, markers := map[entry]bool{}, map[place]bool{}
 	for _, scope := range copies {
-		points, wanted[scope.Start()] = append(points, scope.entryPoint()), scope
-	}
-	markers := map[place]bool{}
-	for row := range b.rows() {
-		if scope := wanted[row.Position()]; scope != nil && uint64(row.Line) == scope.Entry.Inherited(dwarf.AttrDeclLine).Number &&
-			uint64(row.Column) == scope.Entry.Inherited(dwarf.AttrDeclColumn).Number && !scope.isMacroMade(row) {
-			markers[place{row.File, row.Line, row.Column}] = true
+		start := scope.Start()
+		points, found[entry{start.Address, scope}] = append(points, scope.entryPoint()), true
+		for _, row := range b.unit.rowsAt(start.Address) {
+			if at := (place{row.File, row.Line, row.Column}); row.View == start.View && !markers[at] && scope.isEntryMarker(row) {
+				markers[at] = true
+			}
 		}
 	}
 	for row := range b.rows() {
-		if row.IsStatement && !named[row.Position()] && markers[place{row.File, row.Line, row.Column}] {
-			point := b.pointOf(row)
-			isNew := !slices.ContainsFunc(points, func(p Point) bool { return p.Address == point.Address && p.Function == point.Function })
-			if isNew && slices.Contains(copies, point.Function) {
-				point.IsEntry = true
-				points = append(points, point)
-			}
+		if !row.IsStatement || !markers[place{row.File, row.Line, row.Column}] || named[row.Position()] {
+			continue
+		}
+		point := b.pointOf(row)
+		isWanted := found[entry{point.Function.Start().Address, point.Function}]
+		if at := (entry{point.Address, point.Function}); isWanted && !found[at] {
+			point.IsEntry, found[at] = true, true
+			points = append(points, point)
 		}
 	}
 	return points
 }
 
-// isMacroMade reports whether the statement after the entry marker has the very
-// same source position, as in a function that a macro defines.
-func (s *Scope) isMacroMade(marker dwarfdata.Row) bool {
+// isEntryMarker reports whether rows at the marker's source position mark entries
+// and nothing else. In a function that a macro defines, all statements share it.
+func (s *Scope) isEntryMarker(marker dwarfdata.Row) bool {
+	if uint64(marker.Line) != s.Entry.Inherited(dwarf.AttrDeclLine).Number || uint64(marker.Column) != s.Entry.Inherited(dwarf.AttrDeclColumn).Number {
+		return false
+	}
 	u := s.body.unit
 	for _, row := range u.rows()[u.firstRowFrom(marker.Address):] {
 		if row.IsStatement && marker.Position().Before(row.Position()) {
-			return row.File == marker.File && row.Line == marker.Line && row.Column == marker.Column
+			return row.File != marker.File || row.Line != marker.Line || row.Column != marker.Column
 		}
 	}
-	return false
+	return true
 }

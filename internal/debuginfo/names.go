@@ -98,3 +98,8 @@ func (s *Scope) Piece() symname.Piece {
 	}
 	return data.pieces[s.Start().Address]
 }
+
+// IsFromLLVM reports whether clang or rustc wrote the unit.
+func IsFromLLVM(unit *dwarfdata.Unit) bool {
+	return strings.Contains(unit.Root().Attr(dwarf.AttrProducer).Text(), "clang ")
+}

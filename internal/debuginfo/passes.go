@@ -101,13 +101,15 @@ func (p *Passes) addFirst(b *body, rows []candidate) {
 	first := f.firstOf(addresses)
 	isFirst := func(n node) bool { return slices.Contains(first, n.address) }
 	// A loop's header counts once each time that the loop starts, as in gdb.
-	isHeader := slices.ContainsFunc(f.nodes, func(n node) bool {
-		if !n.goesBack() || n.flow != isa.Branch {
-			return false
-		}
-		row, _ := b.unit.rowAt(n.address)
-		return row.Line == rows[0].row.Line && row.File == rows[0].row.File && f.leads(n.address, n.address, isFirst)
-	})
+	isHeader := func() bool {
+		return slices.ContainsFunc(f.nodes, func(n node) bool {
+			if n.flow != isa.Branch {
+				return false
+			}
+			row, _ := b.unit.rowAt(n.address)
+			return row.Line == rows[0].row.Line && row.File == rows[0].row.File && f.leavesLoop(n, isFirst)
+		})
+	}
 	for _, row := range rows {
 		repeats := row.row.Column != 0 && slices.ContainsFunc(rows, func(other candidate) bool {
 			return other.row.Column == row.row.Column && slices.Contains(first, other.Address) && b.isInterrupted(other, row)
@@ -118,11 +120,11 @@ func (p *Passes) addFirst(b *body, rows []candidate) {
 			p.Doubtful = p.Doubtful || slices.ContainsFunc(first, func(other uint64) bool {
 				return other != row.Address && f.leads(other, row.Address, node.goesBack)
 			})
-		case repeats && !isHeader && b.isOptimized():
+		case repeats && b.isOptimized():
 			// The same expression again: a peeled or unrolled loop, or merely
 			// reordered code. In a loop of its own it must be another pass.
 			p.Doubtful = true
-			if f.leads(row.Address, row.Address, isFirst) {
+			if f.leads(row.Address, row.Address, isFirst) && !isHeader() {
 				p.Points, first = append(p.Points, row.Point), append(first, row.Address)
 			}
 		}

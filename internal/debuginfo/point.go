@@ -94,6 +94,11 @@ func (b *body) pointOf(row dwarfdata.Row) Point {
 		b.attribute(&point)
 	} else {
 		point.View = dwarfdata.LastView
+		if next := b.unit.pastPadding(row.Address); next != row.Address {
+			if after, _ := b.unit.rowAt(next); after.Line == row.Line {
+				point.Address = next
+			}
+		}
 	}
 	start := point.Function.Start()
 	if point.Position == start || point.Address == start.Address && !b.unit.hasMarkers() && !point.Function.IsInlined() {

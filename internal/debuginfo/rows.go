@@ -31,25 +31,37 @@ func (u *unit) liveRows() iter.Seq[dwarfdata.Row] {
 
 // readRows sorts by address, and keeps the order of rows at one address.
 func (u *unit) readRows() []dwarfdata.Row {
-	rows := slices.Collect(u.liveRows())
-	var sequences [][]dwarfdata.Row
+	if u.table() == nil {
+		return nil
+	}
+	type span struct{ start, end int }
+	rows := make([]dwarfdata.Row, 0, u.table().EstimatedRows())
+	var sequences []span
 	start := 0
-	for i, row := range rows {
+	for row := range u.liveRows() {
 		if !row.EndsSequence {
+			rows = append(rows, row)
 			continue
 		}
 		// Rows at the very end describe no code of this sequence.
-		end := i
-		for end > start && rows[end-1].Address == row.Address {
-			end--
+		for len(rows) > start && rows[len(rows)-1].Address == row.Address {
+			rows = rows[:len(rows)-1]
 		}
-		if rows[end] = row; end > start {
-			sequences = append(sequences, rows[start:end+1])
+		if len(rows) > start {
+			rows = append(rows, row)
+			sequences, start = append(sequences, span{start, len(rows)}), len(rows)
 		}
-		start = i + 1
 	}
-	slices.SortStableFunc(sequences, func(a, b []dwarfdata.Row) int { return cmp.Compare(a[0].Address, b[0].Address) })
-	return slices.Concat(sequences...)
+	byAddress := func(a, b span) int { return cmp.Compare(rows[a.start].Address, rows[b.start].Address) }
+	if slices.IsSortedFunc(sequences, byAddress) {
+		return rows[:start]
+	}
+	slices.SortStableFunc(sequences, byAddress)
+	sorted := make([]dwarfdata.Row, 0, start)
+	for _, sequence := range sequences {
+		sorted = append(sorted, rows[sequence.start:sequence.end]...)
+	}
+	return sorted
 }
 
 func (u *unit) firstRowFrom(address uint64) int {

@@ -5,7 +5,6 @@ import (
 	"debug/dwarf"
 	"slices"
 	"sort"
-	"strings"
 
 	"utrace/internal/dwarfdata"
 )
@@ -22,6 +21,7 @@ type Scope struct {
 	Parent *Scope
 	Ranges []dwarfdata.Range
 
+	start    dwarfdata.Position
 	children []*Scope
 	body     *body
 }
@@ -48,7 +48,7 @@ func (u *unit) readFunctions() []functionRange {
 		if e.Tag() != dwarf.TagSubprogram || !e.HasCode() {
 			return true
 		}
-		function := &Scope{Entry: e, Ranges: u.rangesOf(e)}
+		function := u.newScope(e)
 		function.body = &body{unit: u, root: function}
 		for _, r := range function.Ranges {
 			if r.Start < r.End {
@@ -94,7 +94,8 @@ func (b *body) expand() {
 			return false
 		}
 		parent := open[depth-1]
-		scope := &Scope{Entry: e, Parent: parent, Ranges: b.unit.rangesOf(e), body: b}
+		scope := b.unit.newScope(e)
+		scope.Parent, scope.body = parent, b
 		parent.children = append(parent.children, scope)
 		if scope.IsInlined() {
 			b.inlined = append(b.inlined, scope)
@@ -145,18 +146,20 @@ func (s *Scope) innermost(address uint64) *Scope {
 }
 
 // Start is where a function's scope is entered. Its Address is 0 if it has no code.
-func (s *Scope) Start() dwarfdata.Position {
-	var start dwarfdata.Position
+func (s *Scope) Start() dwarfdata.Position { return s.start }
+
+func (u *unit) newScope(e dwarfdata.Entry) *Scope {
+	s := &Scope{Entry: e, Ranges: u.rangesOf(e)}
 	if len(s.Ranges) > 0 {
-		start.Address = s.Ranges[0].Start
+		s.start.Address = s.Ranges[0].Start
 	}
-	switch entry := s.Entry.Attr(dwarf.AttrEntrypc); {
+	switch entry := e.Attr(dwarf.AttrEntrypc); {
 	case entry.IsConstant():
-		start.Address += entry.Number
+		s.start.Address += entry.Number
 	case entry.Exists():
-		start = dwarfdata.Position{Address: entry.Address(), View: uint32(s.Entry.Attr(attrGNUEntryView).Number)}
+		s.start = dwarfdata.Position{Address: entry.Address(), View: uint32(e.Attr(attrGNUEntryView).Number)}
 	}
-	return start
+	return s
 }
 
 // Declared is where a function is defined in the source.
@@ -196,8 +199,10 @@ func (s *Scope) isRejoinedPart() bool {
 func (b *body) isOptimized() bool {
 	const attrGNUAllCallSites dwarf.Attr = 0x2117
 	e := b.root.Entry
-	isClang := strings.Contains(e.Unit.Root().Attr(dwarf.AttrProducer).Text(), "clang version")
-	return b.unit.hasMarkers() || isClang && (e.Flag(dwarf.AttrCallAllCalls) || e.Flag(attrGNUAllCallSites)) || LanguageOf(e) == Rust && len(b.inlined) > 0
+	if LanguageOf(e) == Rust {
+		return len(b.inlined) > 0
+	}
+	return b.unit.hasMarkers() || IsFromLLVM(e.Unit) && (e.Flag(dwarf.AttrCallAllCalls) || e.Flag(attrGNUAllCallSites))
 }
 
 // IsInlinedCall is IsInlined, except for a part that was put back into its own function.

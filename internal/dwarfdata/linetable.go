@@ -120,3 +120,6 @@ func (t *LineTable) Path(file int) string {
 	}
 	return path.Clean(name)
 }
+
+// EstimatedRows is for sizing a list: compilers spend about five bytes on a row.
+func (t *LineTable) EstimatedRows() int { return len(t.program.Rest()) / 5 }

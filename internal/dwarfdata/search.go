@@ -37,7 +37,7 @@ func (d *Data) Search(q Query) iter.Seq[*Unit] {
 		finder.abbrevs = d.all(Abbrev)
 		for worker := range workers {
 			group.Go(func() {
-				known := map[uint64]traits{}
+				known := map[uint64]*traits{}
 				for i := worker; i < len(units); i += workers {
 					picked[i] = finder.picks(units[i], q, known)
 				}
@@ -114,12 +114,14 @@ func occurrences(data, word []byte) iter.Seq[int] {
 	}
 }
 
-func (f *wordFinder) picks(u *Unit, q Query, known map[uint64]traits) bool {
-	t, ok := known[u.abbrevOffset]
-	if !ok {
-		t = traitsAt(f.abbrevs, u.abbrevOffset)
-		known[u.abbrevOffset] = t
+func (f *wordFinder) picks(u *Unit, q Query, known map[uint64]*traits) bool {
+	if u.traits == nil {
+		if known[u.abbrevOffset] == nil {
+			known[u.abbrevOffset] = new(traitsAt(f.abbrevs, u.abbrevOffset))
+		}
+		u.traits = known[u.abbrevOffset]
 	}
+	t := u.traits
 	contents := u.bytes[u.rootOffset:]
 	switch {
 	case t.isSkeleton:

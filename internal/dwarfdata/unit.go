@@ -36,8 +36,9 @@ type Unit struct {
 	abbrevOffset   uint64
 	id, typeOffset uint64
 
-	table *abbrevTable
-	bases *bases
+	table  *abbrevTable
+	bases  *bases
+	traits *traits
 	// skeleton is set in a split unit; full in any unit once Full has run.
 	skeleton, full *Unit
 	containers     []container

@@ -39,6 +39,7 @@ func TestLinesFireOncePerPass(t *testing.T) {
 			name := fmt.Sprintf("entry%d", len(want))
 			want[name], args = count, append(args, "-e", name+"="+program+":"+point)
 		}
+		const rounds = 20
 		report, rest := runJSON(t, "stat", append(args, "--", program)...)
 		rest.mustSucceed(t)
 		for _, row := range decodeLines[struct {
@@ -47,6 +48,8 @@ func TestLinesFireOncePerPass(t *testing.T) {
 			Notes []string
 		}](t, report) {
 			excused := strings.Contains(t.Name(), "clang") && !strings.Contains(t.Name(), "-O0") && strings.Contains(fmt.Sprint(row.Notes), "approximate")
+			// All that clang may miss is two of the three turns of the unrolled loop.
+			excused = excused && row.Count == want[row.Event]-2*rounds
 			if row.Count != want[row.Event] && !excused {
 				t.Errorf("%s: counted %d, want %d; %v", row.Event, row.Count, want[row.Event], row.Notes)
 			}

@@ -163,3 +163,32 @@ func TestGoValues(t *testing.T) {
 		}, "--", program)
 	})
 }
+
+// Whatever survives optimisation must equal the unoptimised program's value.
+func TestComputedValues(t *testing.T) {
+	const sources = "dwarf/computed.c dwarf/sink.c"
+	eachBuild(t, sources, cCompilers, []string{"-gdwarf-4 -O2", "-gdwarf-5 -O2"}, func(t *testing.T, program string) {
+		probes := markedProbes(t, "dwarf/computed.c")
+		got, reasons := traceProbes(t, program, probes, "--", program)
+		// gdb prints wrong numbers for some of clang's formulas.
+		if strings.Contains(t.Name(), "gcc") {
+			wantSameAsGDB(t, probes, askGDB(t, probes, nil, program), got, reasons)
+		}
+		plain := fixture.Build(t, fixture.Program{Sources: strings.Fields(sources), Flags: []string{"-g"}})
+		truth, _ := traceProbes(t, plain, probes, "--", plain)
+		read := 0
+		for i := range probes {
+			for hit := range got[i] {
+				want := leavesOf("", truth[i][hit], map[string]string{})
+				for name, value := range leavesOf("", got[i][hit], map[string]string{}) {
+					if read++; value != want[name] {
+						t.Errorf("%s, hit %d: %s is %s, but %s without optimisation", probes[i].point, hit, name, value, want[name])
+					}
+				}
+			}
+		}
+		if read < 50 {
+			t.Errorf("only %d values were read: %v", read, reasons)
+		}
+	})
+}

@@ -133,8 +133,7 @@ type Scope struct {
 func (in *Inspector) Variables(externs bool) ([]Scope, error) {
 	all := spec.Value{Root: spec.Variables}
 	return inEach(in, func(b *binary) ([]Scope, error) {
-		b.fetchSymbols()
-		if _, err := b.debugInfo(onNetwork); err != nil {
+		if err := b.prepareVariables(); err != nil {
 			return nil, err
 		}
 		matches, err := b.resolve(in.point)

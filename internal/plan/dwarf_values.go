@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"utrace/internal/dwarfdata"
 	"utrace/internal/fetch"
 	"utrace/internal/place"
 	"utrace/internal/spec"
@@ -21,6 +22,17 @@ func namesVariables(probe *spec.Probe) bool {
 		return c != nil && (c.Left == nil && isVariable(c.Value) || inCondition(c.Left) || inCondition(c.Right))
 	}
 	return slices.ContainsFunc(probe.Values, isVariable) || inCondition(probe.Condition)
+}
+
+// prepareVariables gets the debug info before points are resolved, so that they
+// gain from it too, and inflates side by side what variables will need.
+func (b *binary) prepareVariables() error {
+	b.fetchSymbols()
+	data, err := b.debugInfo(onNetwork)
+	if err == nil {
+		data.DWARF.Inflate(dwarfdata.Info, dwarfdata.Abbrev, dwarfdata.Str, dwarfdata.Line, dwarfdata.Loclists, dwarfdata.Loc, dwarfdata.Rnglists)
+	}
+	return err
 }
 
 // variableValues compiles a variable, $params or $vars.

@@ -2,6 +2,7 @@ package variable
 
 import (
 	"utrace/internal/cursor"
+	"utrace/internal/debuginfo"
 	"utrace/internal/fetch"
 )
 
@@ -18,15 +19,31 @@ func (c *compiler) arithmetic(op uint8) bool {
 		a := c.pop()
 		c.pushResult(a, unary(op, a))
 	case op >= opEqual && op <= opNotEqual:
-		b, a := c.pop(), c.pop()
+		b, a := c.operand(op), c.operand(op)
 		c.pushResult(term{isFloat: a.isFloat}, comparison(op, a, b))
 	case op >= opAnd && op <= opXor:
-		b, a := c.pop(), c.pop()
+		b, a := c.operand(op), c.operand(op)
 		c.pushResult(a, binary(op, a, b))
 	default:
 		return false
 	}
 	return true
+}
+
+// operand pops a term. LLVM applies signed operations to 32-bit registers without
+// extending them, and means DW_OP_mod as signed, so what may be a negative
+// number there gives no value rather than a wrong one.
+func (c *compiler) operand(op uint8) term {
+	t := c.pop()
+	isSigned := op == opDivide || op == opModulo || op == opShiftRightSigned || op >= opAtLeast && op <= opLess
+	if !isSigned || t.bits != 0 || len(t.expr) == 1 && t.expr[0].Op == fetch.Const || !debuginfo.IsFromLLVM(c.unit) {
+		return t
+	}
+	t.expr = t.expr.Provided(shiftRight(t.expr, 31).Combine(fetch.Xor, fetch.Constant(1)), fetch.OptimizedOut)
+	if op == opModulo {
+		t.expr = t.expr.Provided(fetch.Constant(-1).Combine(fetch.LessSigned, t.expr), fetch.OptimizedOut)
+	}
+	return t
 }
 
 func (c *compiler) pushResult(like term, result fetch.Expr) {
