@@ -40,8 +40,10 @@ type stackGroups struct {
 }
 
 type stackGroupKey struct {
+	event int
 	stack *unwind.Stack
-	// values is a key as the kernel's table of groups has them, up to its last value.
+	// values is a key as the kernel's table of groups has them, up to its last
+	// value. It is empty for RequestedStacks.
 	values string
 }
 
@@ -87,7 +89,11 @@ func (t *Tracer) countStacks(g *stackGroups) {
 		envelope := (*sampleEnvelope)(unsafe.Pointer(&record[0]))
 		event := t.sites[envelope.Site].event
 		stack, state := t.stackOf(envelope)
-		group := t.stackGroup(g, stack, record[envelopeSize:])
+		key := stackGroupKey{event: event, stack: stack}
+		if t.options.Stacks == GroupedStacks {
+			key.values = unsafe.String(&record[envelopeSize], len(record)-envelopeSize)
+		}
+		group := g.find(key, cmp.Or(t.options.Groups, defaultStackGroups))
 		if group == nil {
 			g.dropped[event]++
 			return true
@@ -112,17 +118,13 @@ func (t *Tracer) countStacks(g *stackGroups) {
 	})
 }
 
-// stackGroup returns nil if the group is new and there is no room.
-func (t *Tracer) stackGroup(g *stackGroups, stack *unwind.Stack, values []byte) *stackGroup {
-	if t.options.Stacks == RequestedStacks {
-		values = values[:keySize/2] // The entry's layout, which tells the event.
-	}
-	key := stackGroupKey{stack, unsafe.String(&values[0], len(values))}
+// find returns nil if the group is new and there is no room. It copies what it keeps of key.
+func (g *stackGroups) find(key stackGroupKey, room int) *stackGroup {
 	group := g.groups[key]
-	if group == nil && stack != nil && len(g.groups) < cmp.Or(t.options.Groups, defaultStackGroups) && g.keyBytes < maxStackKeysMemory {
+	if group == nil && key.stack != nil && len(g.groups) < room && g.keyBytes < maxStackKeysMemory {
 		group, key.values = &stackGroup{}, strings.Clone(key.values)
 		g.groups[key] = group
-		g.keyBytes += len(values)
+		g.keyBytes += len(key.values)
 	}
 	return group
 }
@@ -146,13 +148,12 @@ func (t *Tracer) readStackGroups(events []report.Event) {
 
 	key := make([]byte, keySize+t.tables.shownSize)
 	for _, c := range copies {
-		clear(key[copy(key, c.values):])
-		event, values := t.decodeKey(key)
-		if t.options.Stacks == GroupedStacks {
-			c.Values = values
+		if c.values != "" {
+			clear(key[copy(key, c.values):])
+			_, c.Values = t.decodeKey(key)
 		}
 		c.Stack = t.stacks.unwinder.Describe(c.stack)
-		events[event].Groups = append(events[event].Groups, c.Group)
+		events[c.event].Groups = append(events[c.event].Groups, c.Group)
 	}
 	for number := range events {
 		e := &events[number]
