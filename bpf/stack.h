@@ -85,10 +85,11 @@ TYPED_MAP(stack_ends, LRU_HASH, 0, u64, u64);
 // In an end, this bit says that Go called into C there.
 #define CALLED_FROM_GO 1
 
+// Declares s. Older kernels verify functions that nothing calls, so this cuts them short.
 #define USE_SCRATCH(slot)                                                     \
 	u32 scratch_key = (slot);                                             \
 	struct stack_scratch *s = map_lookup(&stack_scratches, &scratch_key); \
-	if (!s)                                                               \
+	if (!stack_pages || !s)                                               \
 	return 0
 
 // runtime.g starts with these.
@@ -109,16 +110,14 @@ struct cgo_call {
 };
 
 // Leaves the frame pointer of a call from Go in next_link, if these words are one.
-GLOBAL int try_cgo_call(u32 slot, u64 goroutine, u64 depth)
+INLINE void try_cgo_call(struct stack_scratch *s, u64 goroutine, u64 depth)
 {
-	USE_SCRATCH(slot);
 	struct go_stack stack;
 	if (s->next_link || read_user(&stack, sizeof(stack), goroutine))
-		return 0;
+		return;
 	u64 size = stack.high - stack.low;
 	if (size >= 2048 && !(size & (size - 1)) && !(stack.low % 2048) && depth < size)
 		s->next_link = stack.high - depth - GO_FRAME_POINTER_BELOW_SP;
-	return 0;
 }
 
 // A wrong find does no harm: user space asks for links only at the right address.
@@ -130,7 +129,7 @@ GLOBAL int find_cgo_call(u32 slot, u32 line)
 	for (u32 i = 0; i < LINE_SIZE / sizeof(*call); i++)
 		if (call[i].depth - 64 < 1 << 30 && call[i].goroutine >> 32 && !(call[i].goroutine >> 48) &&
 		    !(call[i].depth % 8) && !(call[i].goroutine % 32))
-			try_cgo_call(slot, call[i].goroutine, call[i].depth);
+			try_cgo_call(s, call[i].goroutine, call[i].depth);
 	return 0;
 }
 
@@ -176,10 +175,17 @@ GLOBAL int keep_line(u32 slot, u32 shadow_key, u32 index)
 	return 0;
 }
 
-// Brings a page of the mirror up to date with the one just read, from first_line on.
-GLOBAL int send_page(u32 slot, u32 page, u32 first_line)
+// What lies below the start changes all the time, and is of no use.
+INLINE u32 first_line(struct stack_scratch *s, u64 address)
+{
+	return address < s->state.start ? s->state.start % PAGE_SIZE / LINE_SIZE : 0;
+}
+
+// Brings a page of the mirror up to date with the one just read.
+GLOBAL int send_page(u32 slot, u64 address)
 {
 	USE_SCRATCH(slot);
+	u32 page = address / PAGE_SIZE & (stack_pages - 1);
 	s->page.header = (struct stack_header){ .slot = slot, .page = page };
 	s->page.changed = ~0ULL;
 	u32 cpu = slot / slots_per_cpu, nth = slot % slots_per_cpu;
@@ -189,7 +195,7 @@ GLOBAL int send_page(u32 slot, u32 page, u32 first_line)
 		return send(&s->page, sizeof(s->page));
 
 	if (!shadow->stale)
-		s->page.changed = changed_lines(s->page.lines, shadow->lines) & ~0ULL << first_line;
+		s->page.changed = changed_lines(s->page.lines, shadow->lines) & ~0ULL << first_line(s, address);
 	if (!s->page.changed)
 		return 0;
 	s->kept = 0;
@@ -202,19 +208,18 @@ GLOBAL int send_page(u32 slot, u32 page, u32 first_line)
 	return shadow->stale;
 }
 
-GLOBAL int copy_page(u32 slot, u64 address, int look_for_go)
+GLOBAL int read_page(u32 slot, u64 address, int look_for_go)
 {
 	USE_SCRATCH(slot);
 	// An untouched buffer leaves pages absent in mid-stack. They read as zeros.
 	long absent = read_user(s->page.lines, PAGE_SIZE, address);
-	u32 first_line = address < s->state.start ? s->state.start % PAGE_SIZE / LINE_SIZE : 0;
 	if (look_for_go && !absent) {
 #pragma nounroll
 		for (u32 line = 0; line < PAGE_LINES; line++)
-			if (line >= first_line)
+			if (line >= first_line(s, address))
 				find_cgo_call(slot, line);
 	}
-	return send_page(slot, address / PAGE_SIZE % stack_pages, first_line);
+	return 0;
 }
 
 // The runtime does some of a goroutine's work on its thread's stack, as g.m.g0.
@@ -227,7 +232,7 @@ INLINE int is_system_goroutine(u64 g)
 }
 
 // Returns where the stack ends, or 0 if that is not known.
-INLINE u64 find_stack_end(u32 slot, struct machine *m, struct stack_scratch *s)
+INLINE u64 find_stack_end(struct machine *m, struct stack_scratch *s)
 {
 	u64 sp = m->registers.word[REGISTER_SP];
 	struct go_stack stack;
@@ -245,7 +250,7 @@ INLINE u64 find_stack_end(u32 slot, struct machine *m, struct stack_scratch *s)
 	s->state.hinted = 1;
 	struct cgo_call call;
 	if (end & CALLED_FROM_GO && !read_user(&call, sizeof(call), end - CALLED_FROM_GO - sizeof(call)))
-		try_cgo_call(slot, call.goroutine, call.depth);
+		try_cgo_call(s, call.goroutine, call.depth);
 	return end & ~CALLED_FROM_GO;
 }
 
@@ -264,13 +269,15 @@ GLOBAL int send_stack(u32 slot, u64 self_ns)
 	state->start = (m->registers.word[REGISTER_SP] - RED_ZONE) & -LINE_SIZE;
 
 	u64 first = state->start & -PAGE_SIZE, limit = first + stack_pages * PAGE_SIZE;
-	u64 end = find_stack_end(slot, m, s);
+	u64 end = find_stack_end(m, s);
 	state->end = end && end < limit ? (end + PAGE_SIZE - 1) & -PAGE_SIZE : limit;
 	int look_for_go = !end;
 #pragma nounroll
-	for (u64 i = 0; i < stack_pages && first + i * PAGE_SIZE < *(volatile u64 *)&state->end; i++)
-		if (copy_page(slot, first + i * PAGE_SIZE, look_for_go))
+	for (u64 i = 0; i < stack_pages && first + i * PAGE_SIZE < *(volatile u64 *)&state->end; i++) {
+		read_page(slot, first + i * PAGE_SIZE, look_for_go);
+		if (send_page(slot, first + i * PAGE_SIZE))
 			return -1;
+	}
 #pragma nounroll
 	for (int i = 0; i < MAX_LINKS && add_link(slot); i++)
 		;

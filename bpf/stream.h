@@ -27,7 +27,8 @@ GLOBAL int send_record(u32 slot)
 	return send(&r->envelope, sizeof(r->envelope) + sizeof(r->key) + used);
 }
 
-GLOBAL int stream(u32 slot, u32 event_number, u64 self_ns)
+// Inline, since calls may nest only eight deep on most kernels.
+INLINE int stream(u32 slot, u32 event_number, u64 self_ns)
 {
 	struct event_tally *event = tally_of(event_number);
 	if (!event || (on_request && requested_event != event_number + 1))
