@@ -82,7 +82,7 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 		return config, err
 	}
 	r.plan.FaultsWatched = r.onlyCounts && len(r.options.By) == 0 && config.Target.WatchesFaults(config.Options.Link)
-	scope := locate.Scope{Command: config.Target.Program(), PIDs: config.Target.Processes()}
+	scope := locate.Scope{Command: config.Target.Program(), PIDs: config.Target.Processes(), Gathered: r.request.Follow || r.request.Cgroup != ""}
 	if config.Plan, err = r.plan.build(r.probes, scope); err != nil {
 		return config, err
 	}

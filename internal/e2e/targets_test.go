@@ -170,3 +170,17 @@ func TestTargetDeletedWithoutPrivilege(t *testing.T) {
 		t.Errorf("list shows %q", listed.Stdout)
 	}
 }
+
+func TestFollowPassesOverADescendantThatHasExited(t *testing.T) {
+	t.Parallel()
+	program := guardedProgram(t, "gcc")
+	// The program never reaps the child that it inherits from the shell.
+	target := startCommand(t, exec.Command("sh", "-c", `sleep 0.1 & echo $!; exec "$0"`, program))
+	target.waitFor("round 0")
+	child, _, _ := strings.Cut(target.Stdout.String(), "\n")
+	eventually(t, "a zombie", func() bool {
+		status, _ := os.ReadFile("/proc/" + child + "/status")
+		return strings.Contains(string(status), "zombie")
+	})
+	wantCount(t, statJSON(t, "-f", "-p", target.Pid, "-e", "guarded:main", "--", "true"), "guarded:main", 0)
+}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"utrace/internal/object"
+	"utrace/internal/procfs"
 	"utrace/internal/suggest"
 )
 
@@ -23,6 +24,8 @@ type Scope struct {
 	Command string
 	// PIDs are the traced processes.
 	PIDs []int
+	// Gathered marks PIDs that the user did not each name, so some may have exited.
+	Gathered bool
 	// AnyMachine admits files that this machine cannot run.
 	AnyMachine bool
 }
@@ -43,12 +46,21 @@ func New(scope Scope) (*Locator, error) {
 	l := &Locator{scope: scope, opened: map[identity]*object.File{}, targets: map[string][]*object.File{}}
 	for _, pid := range scope.PIDs {
 		p, err := readProcess(pid)
+		if err != nil && l.hasLeft(pid) {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
 		l.processes = append(l.processes, p)
 	}
 	return l, nil
+}
+
+// hasLeft reports whether a gathered process has exited, reaped or not.
+func (l *Locator) hasLeft(pid int) bool {
+	code, _, err := procfs.Code(pid)
+	return l.scope.Gathered && len(code) == 0 && !errors.Is(err, fs.ErrPermission)
 }
 
 // Close closes every file that the Locator returned.

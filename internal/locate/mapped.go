@@ -18,6 +18,9 @@ func (l *Locator) inProcesses(target string) ([]*object.File, error) {
 	for _, p := range l.processes {
 		for _, m := range p.mappingsOf(target) {
 			file, err := l.openMapping(p, m)
+			if err != nil && l.hasLeft(p.pid) {
+				continue
+			}
 			if err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -67,14 +68,14 @@ func (s soak) run() error {
 	var failures [2]error
 	for i, target := range []*service{postgres, server} {
 		group.Go(func() {
-			if err := s.underLoad(ctx, target); err != nil {
+			if err := s.underLoad(ctx, target); err != nil && ctx.Err() == nil {
 				failures[i] = fmt.Errorf("%s: %w", target.name, err)
 				stop()
 			}
 		})
 	}
 	group.Wait()
-	return errors.Join(failures[:]...)
+	return cmp.Or(errors.Join(failures[:]...), ctx.Err())
 }
 
 func (s soak) underLoad(ctx context.Context, target *service) error {
