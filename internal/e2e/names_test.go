@@ -173,16 +173,19 @@ func TestNamesOfLibcsIFUNCs(t *testing.T) {
 	program := fixture.Build(t, fixture.Program{Sources: []string{"names/compares.c"}, Flags: []string{"-O2", "-fno-builtin"}})
 	libc := fixture.Copy(t, strings.TrimSpace(fixture.Tool(t, "gcc", "-print-file-name=libc.so.6")))
 	// The second setting makes the resolver choose another implementation.
-	for _, tunables := range []string{"", "glibc.cpu.hwcaps=-AVX2,-AVX512VL"} {
+	for _, tunables := range []string{"", "glibc.cpu.hwcaps=-AVX2,-AVX512VL,-SSE4_2"} {
 		report := filepath.Join(t.TempDir(), "report")
-		command := utraceCommand(t, "stat", "-j", "-o", report, "-e", "libc:memcmp if $arg3 == 1234", "-e", "libc:memcpy", "--", program)
+		command := utraceCommand(t, "stat", "-j", "-o", report, "-e", "libc:memcmp if $arg3 == 1234", "-e", "libc:memcpy,libc:strspn",
+			"-e", `dashes=libc:strspn%return if $arg1:string == "-"`, "--", program)
 		command.Env = append(command.Env, "LD_LIBRARY_PATH="+filepath.Dir(libc), "GLIBC_TUNABLES="+tunables)
 		runCommand(t, command).mustSucceed(t)
 		text, err := os.ReadFile(report)
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantCount(t, parseStat(t, string(text)), "libc:memcmp", 500)
+		for event, count := range map[string]int64{"libc:memcmp": 500, "libc:strspn": 300, "dashes": 300} {
+			wantCount(t, parseStat(t, string(text)), event, count)
+		}
 		if fixture.Arch() == "amd64" && !strings.Contains(string(text), "shares code with memmove") {
 			t.Errorf("no note on memmove in %s", text)
 		}

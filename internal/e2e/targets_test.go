@@ -148,6 +148,9 @@ func TestTargetThatIsNotMappedYet(t *testing.T) {
 	if got := run(t, "list", "-p", waiter.Pid, "libstdc++:__cxa_throw").mustSucceed(t); !strings.Contains(got.Stderr, "no traced process maps") {
 		t.Errorf("no warning in %q", got.Stderr)
 	}
+	if got := run(t, "list", "libc:read", "--", waiterProgram(t, "-static")).mustSucceed(t); !strings.Contains(got.Stderr, "linked statically") {
+		t.Errorf("no warning in %q", got.Stderr)
+	}
 }
 
 func TestTargetDeletedWithoutPrivilege(t *testing.T) {

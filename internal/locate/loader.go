@@ -19,11 +19,17 @@ type dependent struct {
 	inherited []string
 }
 
+// need is a library that a file asks for, and where the loader would look first.
+type need struct {
+	name           string
+	folders, rpath []string
+}
+
 // Libraries returns what the loader would load for file, in its order.
 func (l *Locator) Libraries(file *object.File) []*object.File {
 	var libraries []*object.File
-	for _, files := range l.dependencies(file) {
-		libraries = appendNew(libraries, files...)
+	for n := range l.needs(file) {
+		libraries = appendNew(libraries, l.resolve(n)...)
 	}
 	return libraries
 }
@@ -32,43 +38,42 @@ func (l *Locator) neededNamed(program *object.File, name string) []*object.File 
 	if program == nil {
 		return nil
 	}
-	for needed, files := range l.dependencies(program) {
-		if NamesFile(name, filepath.Base(needed)) {
+	for n := range l.needs(program) {
+		if !NamesFile(name, filepath.Base(n.name)) {
+			continue
+		}
+		if files := l.resolve(n); len(files) > 0 {
 			return files
 		}
 	}
 	return nil
 }
 
-// dependencies yields each needed name with its files, breadth first.
-func (l *Locator) dependencies(program *object.File) iter.Seq2[string, []*object.File] {
-	return func(yield func(string, []*object.File) bool) {
+// needs yields them breadth first, and opens a library only to go below it.
+func (l *Locator) needs(program *object.File) iter.Seq[need] {
+	return func(yield func(need) bool) {
+		var queue []need
 		seen := map[string]bool{}
-		names := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ' ' || r == ':' })
-		if interpreter := program.Interpreter(); interpreter != "" {
-			names = append(names, program.DynamicStrings(elf.DT_NEEDED)...)
-			names = append(names, interpreter)
-		} else {
-			names = program.DynamicStrings(elf.DT_NEEDED)
-		}
-		for queue := []dependent{{file: program}}; len(queue) > 0; queue = queue[1:] {
-			if queue[0].file != program {
-				names = queue[0].file.DynamicStrings(elf.DT_NEEDED)
-			}
-			folders, rpath := queue[0].searchPath()
+		add := func(d dependent, names []string) bool {
+			folders, rpath := d.searchPath()
 			for _, name := range names {
-				if seen[name] {
-					continue
+				if name = expand(name, d.file); !seen[name] {
+					seen[name], queue = true, append(queue, need{name, folders, rpath})
+					if !yield(queue[len(queue)-1]) {
+						return false
+					}
 				}
-				seen[name] = true
-				files := l.resolveNeeded(expand(name, queue[0].file), folders)
-				if len(files) == 0 {
-					continue
-				}
-				if !yield(name, files) {
-					return
-				}
-				queue = append(queue, dependent{files[0], rpath})
+			}
+			return true
+		}
+		names := program.DynamicStrings(elf.DT_NEEDED)
+		if interpreter := program.Interpreter(); interpreter != "" {
+			preloaded := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ' ' || r == ':' })
+			names = slices.Concat(preloaded, names, []string{interpreter})
+		}
+		for more := add(dependent{file: program}, names); more && len(queue) > 0; queue = queue[1:] {
+			if files := l.resolve(queue[0]); len(files) > 0 {
+				more = add(dependent{files[0], queue[0].rpath}, files[0].DynamicStrings(elf.DT_NEEDED))
 			}
 		}
 	}
@@ -118,11 +123,11 @@ func SystemFolders() []string {
 	return []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib"}
 }
 
-func (l *Locator) resolveNeeded(name string, folders []string) []*object.File {
-	if strings.Contains(name, "/") {
-		return l.usable(name)
+func (l *Locator) resolve(n need) []*object.File {
+	if strings.Contains(n.name, "/") {
+		return l.usable(n.name)
 	}
-	return l.search(folders, func(base string) bool { return base == name }, func(string) []string { return []string{name} })
+	return l.search(n.folders, func(base string) bool { return base == n.name }, func(string) []string { return []string{n.name} })
 }
 
 // installedNamed finds a library that the program, which may be nil, could dlopen.

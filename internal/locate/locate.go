@@ -37,7 +37,7 @@ type Locator struct {
 	opened    map[identity]*object.File
 	targets   map[string][]*object.File
 	cache     *loaderCache
-	// Notes say which targets a traced process does not use.
+	// Notes say which targets the traced program does not use.
 	Notes []string
 }
 
@@ -65,10 +65,18 @@ func (l *Locator) hasLeft(pid int) bool {
 
 // Close closes every file that the Locator returned.
 func (l *Locator) Close() {
-	for _, file := range l.opened {
-		file.Close()
+	l.CloseUnless(func(*object.File) bool { return false })
+}
+
+// CloseUnless gives back the descriptors of files that were only looked at.
+func (l *Locator) CloseUnless(keep func(*object.File) bool) {
+	for id, file := range l.opened {
+		if !keep(file) {
+			file.Close()
+			delete(l.opened, id)
+		}
 	}
-	clear(l.opened)
+	clear(l.targets)
 }
 
 // Roots are the file systems of the traced processes, where they differ from ours.
@@ -133,15 +141,33 @@ func (l *Locator) onDisk(target string) ([]*object.File, error) {
 		return files, nil
 	}
 	if path, err := exec.LookPath(target); err == nil || errors.Is(err, exec.ErrDot) {
-		return l.openAll(path)
+		files, err := l.openAll(path)
+		return files, l.withNamesake(err, target)
 	}
 	if files := l.installedNamed(program, target); len(files) > 0 {
+		if program != nil && program.Interpreter() == "" {
+			l.Notes = append(l.Notes, fmt.Sprintf("%s is linked statically and does not load %s; to probe its own copy, make it the target",
+				program.Path, files[0].Path))
+		}
 		return files, nil
 	}
 	if info, err := os.Stat(target); err == nil && !info.IsDir() {
 		return l.openAll("./" + target)
 	}
 	return nil, l.notFound(target)
+}
+
+// withNamesake adds to err a program in PATH that a wrapper script hides.
+func (l *Locator) withNamesake(err error, name string) error {
+	if err == nil {
+		return nil
+	}
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		if file, failure := l.openPath(filepath.Join(folder, name)); failure == nil {
+			return fmt.Errorf("%w\nIf it is a wrapper, name the program that it runs, which may be %s", err, file.Path)
+		}
+	}
+	return err
 }
 
 // ErrNotFound is wrapped by the error for a short name that leads nowhere.

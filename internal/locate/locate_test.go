@@ -118,6 +118,18 @@ func TestShortNames(t *testing.T) {
 	}
 }
 
+func TestWrapperScriptPointsToItsNamesake(t *testing.T) {
+	folder := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(folder, "zsh"), []byte("#! /bin/sh\r\n"), 0o755))
+	t.Setenv("PATH", folder+":/usr/bin")
+	locator, err := New(Scope{})
+	must(t, err)
+	defer locator.Close()
+	if _, err := locator.Open("zsh"); err == nil || !strings.Contains(err.Error(), "/bin/sh,") || !strings.Contains(err.Error(), "/usr/bin/zsh") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOneFileForEachInode(t *testing.T) {
 	path := fixture.Copy(t, "true")
 	must(t, os.Link(path, path+"-too"))

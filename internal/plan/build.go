@@ -79,6 +79,10 @@ func Build(probes []spec.Probe, options Options) (*Plan, error) {
 	}
 	shareSemaphores(plan.Events)
 	plan.Files, plan.Notes = filesOf(plan.Events), b.locator.Notes
+	b.locator.CloseUnless(func(file *object.File) bool {
+		bin := b.binaries[file]
+		return bin != nil && (bin.table != nil || slices.Contains(plan.Files, bin.planned))
+	})
 	return plan, nil
 }
 

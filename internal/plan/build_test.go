@@ -1,9 +1,13 @@
 package plan
 
 import (
+	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"utrace/internal/fixture"
 	"utrace/internal/locate"
@@ -75,6 +79,82 @@ func TestAllUsesOfAnInstructionShareItsSemaphore(t *testing.T) {
 	if got := both.Events[0].Sites[0].Semaphore; got != marker.Semaphore || got == 0 || len(both.Files) != 1 {
 		t.Errorf("semaphore %#x in %d files, want %#x in one", got, len(both.Files), marker.Semaphore)
 	}
+}
+
+func TestVersionThatLeadsToAnotherIsNoted(t *testing.T) {
+	plan, err := buildText(t, "libc:realpath,libc:malloc", Options{NoInlines: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, event := range plan.Events {
+		noted := slices.ContainsFunc(event.Notes, func(note string) bool { return strings.Contains(note, "another version") })
+		if noted != (event.Name == "libc:realpath" && fixture.Arch() == "amd64") {
+			t.Errorf("%s has the notes %q", event.Name, event.Notes)
+		}
+	}
+}
+
+func TestOnlyProbedFilesStayOpen(t *testing.T) {
+	openFiles := func() int {
+		entries, _ := os.ReadDir("/proc/self/fd")
+		return len(entries)
+	}
+	before := openFiles()
+	if _, err := buildText(t, "sdt_libstdcxx:throw", Options{Scope: locate.Scope{Command: "/usr/bin/gdb"}}); err != nil {
+		t.Fatal(err)
+	}
+	if opened := openFiles() - before; opened != 1 {
+		t.Errorf("%d files are open for one marker", opened)
+	}
+}
+
+// planAnything must not panic, and whatever it probes must lie in the file.
+func planAnything(t interface{ Fatalf(string, ...any) }, path string, content []byte) {
+	if err := os.WriteFile(path, content, 0o644); err != nil {
+		t.Fatalf("%v", err)
+	}
+	for _, text := range []string{":* $arg1 @level", ":*%return $retval", ":%* $args", ":step+3", ":stpe"} {
+		probes, _ := spec.Parse(path + text)
+		plan, err := Build(probes, Options{Describe: true})
+		if err != nil {
+			continue
+		}
+		for _, event := range plan.Events {
+			for _, site := range event.Sites {
+				if site.Offset >= uint64(len(content)) {
+					t.Fatalf("%s is at %#x in %d bytes", event.Name, site.Offset, len(content))
+				}
+			}
+		}
+		plan.Close()
+	}
+}
+
+func compactProgram(t testing.TB) (path string, content []byte) {
+	path = fixture.Build(t, fixture.Program{Sources: []string{"names/values.c"}, Flags: []string{"-O2", "-Wl,-z,noseparate-code,-z,norelro"}})
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path, content
+}
+
+func TestDamagedPrograms(t *testing.T) {
+	path, content := compactProgram(t)
+	rapid.Check(t, func(t *rapid.T) {
+		damaged := slices.Clone(content)
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		for range 40 {
+			damaged[64+random.IntN(len(damaged)-64)] = byte(random.Uint32())
+		}
+		planAnything(t, path, damaged)
+	})
+}
+
+func FuzzProgram(f *testing.F) {
+	path, content := compactProgram(f)
+	f.Add(content)
+	f.Fuzz(func(t *testing.T, content []byte) { planAnything(t, path, content) })
 }
 
 func BenchmarkBuild(b *testing.B) {

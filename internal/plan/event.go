@@ -13,13 +13,19 @@ type eventBuilder struct {
 	*Event
 	reader  *reader
 	options *Options
+	// chosen is the part of the condition that requireChosen added, or nil.
+	chosen *fetch.Condition
 }
 
 func newEvent(d *draft, r *reader, options *Options) (*Event, error) {
-	e := eventBuilder{&Event{Name: d.name, Kind: d.kind, Notes: d.notes, Condition: r.condition}, r, options}
+	e := eventBuilder{&Event{Name: d.name, Kind: d.kind, Notes: d.notes, Condition: r.condition}, r, options, nil}
 	isCall := func(at spot) bool { return at.function != nil || at.inlined != "" }
 	var err error
+	if !d.probe.Point.Return || d.probe.End == nil {
+		err = e.requireChosen(d.spots)
+	}
 	switch {
+	case err != nil:
 	case d.probe.End != nil:
 		e.addSpan(d)
 	case options.Latency && slices.ContainsFunc(d.spots, isCall):
@@ -51,6 +57,9 @@ func (e eventBuilder) addSite(at spot, role Role, reading reading, request place
 	if at.skip != "" {
 		e.skip(at, at.skip)
 		return nil
+	}
+	if e.chosen != nil && role != SpanEnd {
+		reading.comparisons = append(reading.comparisons, e.chosenComparison(at))
 	}
 	request.Kind, request.Address, request.Needs = at.kind, at.address, at.needs(reading, request.Timed)
 	if at.function != nil {

@@ -117,6 +117,7 @@ func (b *binary) libraries() []*object.File {
 }
 
 func tryLibrary(library *object.File, point spec.Point) string {
+	point.File = ""
 	name, _, _ := strings.Cut(filepath.Base(library.Path), ".so")
 	return fmt.Sprintf("%s defines it: try %s:%s", library.Path, spec.QuoteTarget(name), point)
 }

@@ -11,16 +11,15 @@ func (b *binary) runsStraightTo(start, target uint64) bool {
 	return start == target
 }
 
-// leadsTo reports whether f calls target or jumps to it.
-func (b *binary) leadsTo(f *function, target uint64) bool {
+// leadsTo returns where the function at start calls or jumps to, outside itself.
+func (b *binary) leadsTo(start uint64) []uint64 {
+	var targets []uint64
 	var inst isa.Inst
-	for address := f.start; address < f.end; address += uint64(inst.Length) {
-		if !inst.Decode(b.file.ELF.Machine, b.file.BytesAt(address), address) {
-			break
-		}
-		if (inst.Flow == isa.Call || inst.Flow == isa.Jump) && inst.Target == target {
-			return true
+	f, _ := b.code.FunctionAt(start)
+	for address := start; address < f.End && inst.Decode(b.file.ELF.Machine, b.file.BytesAt(address), address); address += uint64(inst.Length) {
+		if (inst.Flow == isa.Call || inst.Flow == isa.Jump || inst.Flow == isa.Branch) && (inst.Target < start || inst.Target >= f.End) {
+			targets = append(targets, inst.Target)
 		}
 	}
-	return false
+	return targets
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"utrace/internal/fetch"
+	"utrace/internal/object"
 	"utrace/internal/place"
 	"utrace/internal/symname"
 )
@@ -24,17 +26,65 @@ func (b *binary) addImplementations(m *match, resolver *function) {
 		m.spots = append(m.spots, spot{address: resolver.start, kind: place.Entry, function: resolver, skip: skip})
 		return
 	}
+	var fallbacks []uint64
+	for _, address := range addresses {
+		fallbacks = append(fallbacks, b.leadsTo(address)...)
+	}
 	for _, address := range addresses {
 		f := b.functions().at(address)
 		if f == nil || f.start != address {
 			f = &function{start: address, end: address}
 		}
-		m.spots = append(m.spots, spot{address: address, kind: place.Entry, function: f, chosen: true})
+		at := spot{address: address, kind: place.Entry, function: f, chosen: true}
+		if slices.Contains(fallbacks, address) {
+			if at.unlessChosen = b.unlessChosen(resolver, address); at.unlessChosen == nil {
+				label, _ := b.label(address, f)
+				m.notes = appendNew(m.notes, "a call counts twice if its implementation falls back on the one at "+label)
+			}
+		}
+		m.spots = append(m.spots, at)
 	}
 	if others := b.sharing(resolver, addresses); len(others) > 0 {
 		note := fmt.Sprintf("%s shares code with %s, whose calls count too", b.shown(resolver.name), strings.Join(others, ", "))
 		m.notes = appendNew(m.notes, note)
 	}
+}
+
+// unlessChosen compares an implementation with the resolver's choice, if the
+// file keeps that. Where another was chosen, its hits are that one's fallbacks.
+func (b *binary) unlessChosen(resolver *function, implementation uint64) fetch.Expr {
+	for slot := range b.file.FunctionSlots() {
+		if slot.Kind == object.ResolvedSlot && slot.Symbol == "" && slot.Target == resolver.start {
+			return fetch.AtAddress(slot.Address).Deref(wordSize).Combine(fetch.Subtract, fetch.AtAddress(implementation))
+		}
+	}
+	return nil
+}
+
+// requireChosen adds a last comparison to the event's condition, which holds at
+// a site unless its hits are fallbacks.
+func (e *eventBuilder) requireChosen(spots []spot) error {
+	if !slices.ContainsFunc(spots, func(at spot) bool { return at.unlessChosen != nil }) {
+		return nil
+	}
+	e.chosen = &fetch.Condition{Logic: fetch.Compare, Comparison: e.reader.comparisons()}
+	if e.chosen.Comparison == fetch.MaxComparisons {
+		return fmt.Errorf("a condition on this IFUNC may hold only %d comparisons", fetch.MaxComparisons-1)
+	}
+	if e.Condition == nil {
+		e.Condition = e.chosen
+	} else {
+		e.Condition = &fetch.Condition{Logic: fetch.Both, Left: e.Condition, Right: e.chosen}
+	}
+	return nil
+}
+
+func (e eventBuilder) chosenComparison(at spot) fetch.Comparison {
+	difference := at.unlessChosen
+	if difference == nil {
+		difference = fetch.Constant(0)
+	}
+	return fetch.Comparison{Index: e.chosen.Comparison, Value: scalar(fetch.Hex, wordSize, difference), Relation: fetch.Is}
 }
 
 // sharing names the other IFUNCs that may choose one of addresses.

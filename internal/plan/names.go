@@ -194,7 +194,9 @@ func (b *binary) appendCalls(matches []match, point spec.Point, spots []spot, wi
 	if withInlined {
 		m.notes = append(m.notes, b.inliningNotes(m.spots)...)
 	}
-	return append(matches, m.distinct())
+	m = m.distinct()
+	m.notes = append(m.notes, b.forwardingVersions(m.spots)...)
+	return append(matches, m)
 }
 
 // distinct leaves one spot for all the names of one function, in address order.

@@ -147,6 +147,13 @@ func (r *reader) neverRead() error {
 	return nil
 }
 
+func (r *reader) comparisons() int {
+	if last := len(r.questions) - 1; last >= 0 && r.questions[last].test != nil {
+		return r.questions[last].index + 1
+	}
+	return 0
+}
+
 func (r *reader) takeNotes() []string {
 	notes := r.notes
 	r.notes = nil

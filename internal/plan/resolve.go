@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"utrace/internal/fetch"
 	"utrace/internal/place"
 	"utrace/internal/sdt"
 	"utrace/internal/spec"
@@ -27,6 +28,8 @@ type spot struct {
 	byPiece bool
 	// chosen marks an implementation that an IFUNC may choose.
 	chosen bool
+	// unlessChosen, if set, is 0 in the processes where hits here are calls.
+	unlessChosen fetch.Expr
 	// inlined is the symbol, else the name, of the function whose inlined copy starts here.
 	inlined string
 	marker  *sdt.Site

@@ -23,6 +23,24 @@ func (b *binary) withoutWrappers(spots []spot) []spot {
 	return kept
 }
 
+// forwardingVersions says where one version of a symbol leads to another. It
+// may also return by itself, so neither can be left out.
+func (b *binary) forwardingVersions(spots []spot) []string {
+	var notes []string
+	for _, at := range spots {
+		if len(spots) == 1 || at.chosen || at.function == nil || at.function.version == "" {
+			continue
+		}
+		targets := b.leadsTo(at.address)
+		if slices.ContainsFunc(spots, func(other spot) bool {
+			return other.function != nil && other.function.name == at.function.name && slices.Contains(targets, other.address)
+		}) {
+			notes = append(notes, "a call of version "+at.function.version+" counts twice if it goes on to another version")
+		}
+	}
+	return notes
+}
+
 // passesDictionary recognises Go's F[int], which most calls bypass on their way
 // to F[go.shape.int].
 func passesDictionary(f *function) bool {
@@ -52,6 +70,6 @@ func (b *binary) deletesAfter(f *function, spots []spot) bool {
 		if other.inlined != "" {
 			return other.address >= f.start && other.address < f.end
 		}
-		return other.address != f.start && b.leadsTo(f, other.address)
+		return slices.Contains(b.leadsTo(f.start), other.address)
 	})
 }
