@@ -115,8 +115,8 @@ type Site struct {
 	Label    string
 	Function string
 	// SourceFile and the three after it are set with Options.Describe.
-	SourceFile  string
-	Line        int
+	SourceFile string
+	Line       int
 	// Named is the innermost frame of a stack that is taken here.
 	Named NamedPlace
 
