@@ -16,19 +16,19 @@ import (
 // checkClean fails if the service keeps a trace of a tracer that has ended. The
 // kernel takes down a killed tracer's probes a little later.
 func (s *service) checkClean() error {
-	file, err := object.Open(s.path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		if err = s.findLeftover(file); err == nil || time.Now().After(deadline) {
+		if err := s.findLeftover(); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
 }
 
-func (s *service) findLeftover(file *object.File) error {
+func (s *service) findLeftover() error {
+	file, err := object.Open(s.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	children, err := os.ReadFile("/proc/" + s.pid + "/task/" + s.pid + "/children")
 	if err != nil {
 		return err

@@ -146,11 +146,15 @@ func (s soak) watchMemory(ctx context.Context, target *service) error {
 		third := i * len(peaks) / samples
 		peaks[third] = max(peaks[third], residentMB(command.Process.Pid))
 	}
+	unseen := target.findLeftover() == nil
 	_ = command.Process.Signal(os.Interrupt)
 	if err := command.Wait(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", command, err, messages)
 	}
 	log.Printf("%s: peak memory of stat -I in each third of %v: %.1f MB", target.name, s.watch, peaks)
+	if unseen {
+		return errors.New("the search for leftovers does not see live probes, so it proves nothing")
+	}
 	if peaks[2] == 0 || peaks[2] > 1.05*peaks[1] {
 		return errors.New("the memory is not flat")
 	}
