@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,19 +31,22 @@ func latency(b *bench) {
 
 	for _, length := range []time.Duration{200, time.Microsecond, 10 * time.Microsecond, time.Millisecond} {
 		workload := workloadOf(length)
-		truth := b.leastOwnTimes(3, workload)[0]
+		// The machine's speed drifts, so the runs take turns.
+		kinds := []string{"instructions", "kernel"}
+		var truths []float64
+		medians := make([][]float64, len(kinds))
+		for range 5 {
+			truths = append(truths, b.ownTime(workload...))
+			for i, returns := range kinds {
+				medians[i] = append(medians[i], b.reportedMedian(timing(workload, returns)))
+			}
+		}
+		truth := middle(truths)
 		b.figure(fmt.Sprint(length, ": untraced"), truth, "ns")
 		b.figure(fmt.Sprint(length, ": bpftrace's mean"), b.bpftraceMean(b.run(bpftrace(workload)...).stdout), "ns")
-		for _, returns := range []string{"instructions", "kernel"} {
-			b.run(timing(workload, returns)...)
-			type row struct {
-				Latency struct {
-					Median float64 `json:"p50_ns"`
-				}
-			}
-			median := jsonLines[row](b, b.lastReport())[0].Latency.Median
-			label := fmt.Sprintf("%v: error of the median %.0f, --returns=%s", length, median, returns)
-			b.atMost(label, math.Abs(median-truth), math.Round(max(300, truth/20)), "ns")
+		for i, returns := range kinds {
+			label := fmt.Sprintf("%v: error of the median %.0f, --returns=%s", length, middle(medians[i]), returns)
+			b.atMost(label, math.Abs(middle(medians[i])-truth), math.Round(max(300, truth/20)), "ns")
 		}
 	}
 
@@ -63,3 +67,15 @@ func (b *bench) bpftraceMean(output string) float64 {
 	b.check(err)
 	return mean
 }
+
+func (b *bench) reportedMedian(command []string) float64 {
+	type row struct {
+		Latency struct {
+			Median float64 `json:"p50_ns"`
+		}
+	}
+	b.run(command...)
+	return jsonLines[row](b, b.lastReport())[0].Latency.Median
+}
+
+func middle(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -167,8 +166,13 @@ func TestMovedAgainstUnmoved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, command := prepare(t)
-			target := startCommand(t, exec.Command("sh", append([]string{"-c", `read go; exec "$@"`, "sh"}, command...)...))
-			compareMovedWithUnmoved(t, file, target.Pid, func() { target.finish().mustSucceed(t) })
+			// The probes of a command move furthest, since its faults are watched.
+			launcher := start(t, slices.Concat([]string{"stat", "-j", "--no-inlines", "-e", file + ":*", "--",
+				"sh", "-c", `echo $$ waits; read go; exec "$@"`, "sh"}, command)...)
+			launcher.waitFor("waits")
+			pid := strings.Fields(launcher.Stdout.String())[0]
+			unmoved := compareMovedWithUnmoved(t, file, pid, func() { launcher.finish().mustSucceed(t) })
+			wantSameCounts(t, parseStat(t, launcher.Stderr.String()), unmoved)
 		})
 	}
 	t.Run("postgres", func(t *testing.T) {
@@ -206,23 +210,31 @@ func watch(t *testing.T, subcommand, pid string, args ...string) func() string {
 	return func() string { return tracer.finish().mustSucceed(t).Stdout }
 }
 
-func compareMovedWithUnmoved(t *testing.T, file, pid string, work func()) {
+// mayBeCutShort allows for the Go runtime's other threads, which may be between
+// two sites when the program exits.
+func mayBeCutShort(event string) bool { return strings.Contains(event, "runtime") }
+
+func wantSameCounts(t *testing.T, moved, unmoved map[string]statRow) (called int) {
+	t.Helper()
+	for event, want := range unmoved {
+		called += int(min(want.Count, 1))
+		got := moved[event]
+		if missing := want.Count - got.Count; got.Status != want.Status || missing < 0 || missing > 2 || missing > 0 && !mayBeCutShort(event) {
+			t.Errorf("%s: moved %d (%s), unmoved %d (%s)", event, got.Count, got.Status, want.Count, want.Status)
+		}
+	}
+	return called
+}
+
+func compareMovedWithUnmoved(t *testing.T, file, pid string, work func()) (unmoved map[string]statRow) {
 	var counts, values [2]func() string
 	for i, flags := range [][]string{{"--no-inlines"}, {"--no-inlines", "--no-move"}} {
 		counts[i] = watch(t, "stat", pid, append(flags, "-e", file+":*")...)
 		values[i] = watch(t, "trace", pid, append(flags, "--buffer=64M", "-e", file+":* $arg1 $arg2 $arg7")...)
 	}
 	work()
-	// The Go runtime's other threads may be between two sites when the program exits.
-	mayBeCutShort := func(event string) bool { return strings.Contains(event, "runtime") }
-
-	moved, unmoved, called := parseStat(t, counts[0]()), parseStat(t, counts[1]()), 0
-	for event, want := range unmoved {
-		called += int(min(want.Count, 1))
-		if got := moved[event]; got.Status != want.Status || got.Count != want.Count && (!mayBeCutShort(event) || want.Count-got.Count > 2 || got.Count > want.Count) {
-			t.Errorf("%s: moved %d (%s), unmoved %d (%s)", event, got.Count, got.Status, want.Count, want.Status)
-		}
-	}
+	unmoved = parseStat(t, counts[1]())
+	called := wantSameCounts(t, parseStat(t, counts[0]()), unmoved)
 	movedValues, unmovedValues := valuesByEvent(t, values[0]()), valuesByEvent(t, values[1]())
 	for event, want := range unmovedValues {
 		if !slices.Equal(movedValues[event], want) && !mayBeCutShort(event) {
@@ -233,6 +245,7 @@ func compareMovedWithUnmoved(t *testing.T, file, pid string, work func()) {
 	if called < 100 || len(unmovedValues) < called-5 {
 		t.Errorf("only %d functions were called, and %d traced", called, len(unmovedValues))
 	}
+	return unmoved
 }
 
 func valuesByEvent(t *testing.T, report string) map[string][]string {

@@ -1,5 +1,6 @@
 // spin ROUNDS CALLS THREADS: calls work, or with 0 rounds pushes, in each thread,
-// and prints the mean nanoseconds of a call as its caller sees them.
+// and prints the nanoseconds of a call as its caller sees them: the median over
+// batches of calls, which leaves out the times when it was preempted.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 
 static long rounds, calls;
 
-// The fences keep the processor from overlapping one call with the next.
+// The fence keeps the processor from overlapping one call with the next.
 __attribute__((noipa)) unsigned long work(long rounds)
 {
 	unsigned long x = rounds;
@@ -27,11 +28,22 @@ static double now(void)
 	return t.tv_sec * 1e9 + t.tv_nsec;
 }
 
-static void *call_often(void *unused)
+static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
+
+static void *call_often(void *median)
 {
-	for (long i = 0; i < calls; i++)
-		rounds ? (void)work(rounds) : pushes();
-	return unused;
+	enum { BATCHES = 200 };
+	double times[BATCHES];
+	long batch = (calls + BATCHES - 1) / BATCHES;
+	for (int i = 0; i < BATCHES; i++) {
+		double began = now();
+		for (long call = 0; call < batch; call++)
+			rounds ? (void)work(rounds) : pushes();
+		times[i] = (now() - began) / batch;
+	}
+	qsort(times, BATCHES, sizeof *times, ascending);
+	*(double *)median = times[BATCHES / 2];
+	return NULL;
 }
 
 int main(int argc, char **argv)
@@ -41,11 +53,11 @@ int main(int argc, char **argv)
 	rounds = atol(argv[1]), calls = atol(argv[2]);
 	int threads = atoi(argv[3]);
 	pthread_t others[threads];
-	double began = now();
+	double medians[threads];
 	for (int i = 1; i < threads; i++)
-		pthread_create(&others[i], NULL, call_often, NULL);
-	call_often(NULL);
+		pthread_create(&others[i], NULL, call_often, &medians[i]);
+	call_often(&medians[0]);
 	for (int i = 1; i < threads; i++)
 		pthread_join(others[i], NULL);
-	printf("%f\n", (now() - began) / calls);
+	printf("%f\n", medians[0]);
 }
