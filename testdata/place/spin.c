@@ -32,17 +32,16 @@ static int ascending(const void *a, const void *b) { return (*(double *)a > *(do
 
 static void *call_often(void *median)
 {
-	enum { BATCHES = 200 };
-	double times[BATCHES];
-	long batch = (calls + BATCHES - 1) / BATCHES;
-	for (int i = 0; i < BATCHES; i++) {
+	long batches = calls < 2000 ? calls : 2000, batch = calls / batches;
+	double times[batches];
+	for (int i = 0; i < batches; i++) {
 		double began = now();
 		for (long call = 0; call < batch; call++)
 			rounds ? (void)work(rounds) : pushes();
 		times[i] = (now() - began) / batch;
 	}
-	qsort(times, BATCHES, sizeof *times, ascending);
-	*(double *)median = times[BATCHES / 2];
+	qsort(times, batches, sizeof *times, ascending);
+	*(double *)median = times[batches / 2];
 	return NULL;
 }
 
