@@ -124,6 +124,8 @@ int on_hit(struct registers *registers)
 	if (pairs_calls)
 		begin_hit(slot);
 	run_actions(slot, probe->first_action, probe->actions);
+	if (stack_pages)
+		charge_stacks(m, cookie);
 	if (pairs_calls)
 		end_hit(slot);
 	ADD(m->users, -1);

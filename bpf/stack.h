@@ -5,6 +5,7 @@
 // lines that differ go through the ring. Both hold a page at its number modulo
 // stack_pages. Whose stack they held before matters only for the size.
 #pragma once
+#include "hits.h"
 #include "ring.h"
 #include "work.h"
 
@@ -21,6 +22,8 @@ SETTING u32 groups_by_stack;
 // A function's last instructions leave saved registers below the stack pointer.
 #define RED_ZONE 128
 #define MAX_LINKS 128
+// A copy that takes longer than this has waited for its CPU.
+#define PREEMPTED_NS_PER_PAGE 4000
 
 struct line {
 	u64 word[LINE_WORDS];
@@ -57,6 +60,8 @@ struct stack_state {
 	u64 hint_key;
 	u32 hinted;
 	s32 bucket;
+	// Where the call from Go lies that the links start from, or 0.
+	u64 cgo_call;
 	u64 link_count;
 	struct registers registers;
 	struct link links[MAX_LINKS];
@@ -79,6 +84,8 @@ struct shadow_page {
 
 TYPED_MAP(stack_scratches, ARRAY, 0, u32, struct stack_scratch);
 TYPED_MAP(shadows, ARRAY, 0, u32, struct shadow_page);
+// The time spent on copies, laid out as hits is.
+TYPED_MAP(stack_times, ARRAY, MMAPABLE, u32, u64);
 // Where the stack ends that a page of a process is part of. User space knows once
 // it has unwound a first copy, for which every page within reach is tried.
 TYPED_MAP(stack_ends, LRU_HASH, 0, u64, u64);
@@ -110,26 +117,28 @@ struct cgo_call {
 };
 
 // Leaves the frame pointer of a call from Go in next_link, if these words are one.
-INLINE void try_cgo_call(struct stack_scratch *s, u64 goroutine, u64 depth)
+INLINE void try_cgo_call(struct stack_scratch *s, struct cgo_call *call, u64 address)
 {
 	struct go_stack stack;
-	if (s->next_link || read_user(&stack, sizeof(stack), goroutine))
+	if (s->next_link || read_user(&stack, sizeof(stack), call->goroutine))
 		return;
 	u64 size = stack.high - stack.low;
-	if (size >= 2048 && !(size & (size - 1)) && !(stack.low % 2048) && depth < size)
-		s->next_link = stack.high - depth - GO_FRAME_POINTER_BELOW_SP;
+	if (size >= 2048 && !(size & (size - 1)) && !(stack.low % 2048) && call->depth < size) {
+		s->next_link = stack.high - call->depth - GO_FRAME_POINTER_BELOW_SP;
+		s->state.cgo_call = address;
+	}
 }
 
-// A wrong find does no harm: user space asks for links only at the right address.
-GLOBAL int find_cgo_call(u32 slot, u32 line)
+// A wrong find does no harm: user space checks the address.
+GLOBAL int find_cgo_call(u32 slot, u64 address)
 {
 	USE_SCRATCH(slot);
-	struct cgo_call *call = (void *)&s->page.lines[line % PAGE_LINES];
+	struct cgo_call *call = (void *)&s->page.lines[address / LINE_SIZE % PAGE_LINES];
 #pragma unroll
 	for (u32 i = 0; i < LINE_SIZE / sizeof(*call); i++)
 		if (call[i].depth - 64 < 1 << 30 && call[i].goroutine >> 32 && !(call[i].goroutine >> 48) &&
 		    !(call[i].depth % 8) && !(call[i].goroutine % 32))
-			try_cgo_call(s, call[i].goroutine, call[i].depth);
+			try_cgo_call(s, &call[i], address + i * sizeof(*call));
 	return 0;
 }
 
@@ -217,7 +226,7 @@ GLOBAL int read_page(u32 slot, u64 address, int look_for_go)
 #pragma nounroll
 		for (u32 line = 0; line < PAGE_LINES; line++)
 			if (line >= first_line(s, address))
-				find_cgo_call(slot, line);
+				find_cgo_call(slot, address + line * LINE_SIZE);
 	}
 	return 0;
 }
@@ -249,8 +258,9 @@ INLINE u64 find_stack_end(struct machine *m, struct stack_scratch *s)
 		return 0;
 	s->state.hinted = 1;
 	struct cgo_call call;
-	if (end & CALLED_FROM_GO && !read_user(&call, sizeof(call), end - CALLED_FROM_GO - sizeof(call)))
-		try_cgo_call(s, call.goroutine, call.depth);
+	u64 address = end - CALLED_FROM_GO - sizeof(call);
+	if (end & CALLED_FROM_GO && !read_user(&call, sizeof(call), address))
+		try_cgo_call(s, &call, address);
 	return end & ~CALLED_FROM_GO;
 }
 
@@ -265,7 +275,7 @@ GLOBAL int send_stack(u32 slot, u64 self_ns)
 	state->bucket = r->bucket;
 	state->self_ns = self_ns;
 	state->registers = m->registers;
-	state->hint_key = state->hinted = state->link_count = s->next_link = 0;
+	state->hint_key = state->hinted = state->link_count = state->cgo_call = s->next_link = 0;
 	state->start = (m->registers.word[REGISTER_SP] - RED_ZONE) & -LINE_SIZE;
 
 	u64 first = state->start & -PAGE_SIZE, limit = first + stack_pages * PAGE_SIZE;
@@ -289,4 +299,24 @@ GLOBAL int send_stack(u32 slot, u64 self_ns)
 	u64 size = sizeof(*state) - sizeof(state->links) + links * sizeof(struct link);
 	// The sooner the reader tells the end, the sooner hits get cheap.
 	return end ? send(state, size) : ring_output(&ring, state, size, RING_WAKEUP);
+}
+
+// A copy costs as much as the stack is large, so no calibration can tell.
+INLINE int send_timed_stack(u32 slot, u64 self_ns)
+{
+	USE_SLOT(slot);
+	u64 began = monotonic_ns();
+	int failed = send_stack(slot, self_ns);
+	u64 spent = monotonic_ns() - began, most = PREEMPTED_NS_PER_PAGE * stack_pages;
+	m->stack_ns += spent < most ? spent : most;
+	return failed;
+}
+
+INLINE void charge_stacks(struct machine *m, u32 probe)
+{
+	u32 index = (current_cpu() & shard_mask) * hits_per_shard + probe;
+	u64 *total = map_lookup(&stack_times, &index);
+	if (total)
+		ADD(*total, m->stack_ns);
+	m->stack_ns = 0;
 }

@@ -43,7 +43,7 @@ INLINE int stream(u32 slot, u32 event_number, u64 self_ns)
 			return 0;
 	}
 	ADD(event->streamed, 1);
-	if ((stack_pages && send_stack(slot, self_ns)) || send_record(slot))
+	if ((stack_pages && send_timed_stack(slot, self_ns)) || send_record(slot))
 		ADD(event->lost, 1);
 	return 0;
 }

@@ -97,6 +97,8 @@ struct machine {
 	struct registers registers;
 	u64 now;
 	u64 groups_made;
+	// What this hit has spent on copying stacks.
+	u64 stack_ns;
 	// The thread or goroutine, and where its stack ends.
 	u64 strand, stack_base;
 	u32 process, in_goroutine;

@@ -2,8 +2,10 @@ package debuginfo
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,15 +35,20 @@ func TestFramesEqualLLVMs(t *testing.T) {
 			text, random := file.ELF.Section(".text"), rand.New(rand.NewPCG(1, 2))
 			args := []string{"--no-debuginfod", "--basenames", "--output-style=GNU", "--functions=none", "--obj", program}
 			var got []string
+			each := map[uint64][]Frame{}
 			for len(got) < 300 {
 				address := text.Addr + random.Uint64N(text.Size)
 				if data.FunctionAt(address) == nil {
 					continue
 				}
 				args = append(args, fmt.Sprintf("%#x", address))
-				for _, frame := range data.Frames(address) {
+				each[address] = data.Frames(address)
+				for _, frame := range each[address] {
 					got = append(got, fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line))
 				}
+			}
+			if !maps.EqualFunc(each, data.FramesAt(slices.Sorted(maps.Keys(each))), slices.Equal) {
+				t.Error("FramesAt and Frames differ")
 			}
 			for i, line := range strings.Split(strings.TrimSpace(fixture.Tool(t, "llvm-symbolizer-19", args...)), "\n") {
 				if want, _, _ := strings.Cut(line, " "); i >= len(got) || got[i] != want {

@@ -116,7 +116,41 @@ func (d *Data) Frames(address uint64) []Frame {
 	if row, ok := u.rowAt(address); ok {
 		frame.File, frame.Line = u.path(row.File), int(row.Line)
 	}
-	function := u.functionAt(address)
+	return u.framesFrom(frame, address)
+}
+
+// FramesAt is Frames for many addresses, which must be sorted. It reads each line
+// table once and keeps none, so it takes a fraction of the memory.
+func (d *Data) FramesAt(addresses []uint64) map[uint64][]Frame {
+	byUnit := map[*unit][]uint64{}
+	for _, address := range addresses {
+		if u := d.unitAt(address); u != nil {
+			byUnit[u] = append(byUnit[u], address)
+		}
+	}
+	frames := map[uint64][]Frame{}
+	for u, wanted := range byUnit {
+		places := make([]Frame, len(wanted))
+		next, before := 0, dwarfdata.Row{EndsSequence: true}
+		for row := range u.liveRows() {
+			if before.EndsSequence {
+				next, _ = slices.BinarySearch(wanted, row.Address)
+			}
+			for ; next < len(wanted) && wanted[next] < row.Address; next++ {
+				places[next] = Frame{File: u.path(before.File), Line: int(before.Line)}
+			}
+			before = row
+		}
+		for i, address := range wanted {
+			frames[address] = u.framesFrom(places[i], address)
+		}
+	}
+	return frames
+}
+
+// framesFrom completes the innermost frame, which has its place, and adds the others.
+func (u *unit) framesFrom(frame Frame, address uint64) []Frame {
+	d, function := u.data, u.functionAt(address)
 	if function == nil && frame.File == "" {
 		return nil
 	}

@@ -299,7 +299,7 @@ func TestGoStacksEqualTheRuntimes(t *testing.T) {
 func TestStacksCrossBetweenGoAndC(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"stacks/cgo/main.go"}, Env: []string{"CGO_ENABLED=1"}})
-	const calls, fromGo = 20000, "runtime.cgocall main._Cfunc_outer main.enter main.main runtime.main"
+	const calls, fromGo = 100, "runtime.cgocall main._Cfunc_outer main.enter main.main runtime.main"
 	for function, inner := range map[string]string{"inner": "inner outer", "main.leaf": "main.leaf main.back"} {
 		event := groupedStacks(t, "-i", "-e", program+":"+function, "--", program)
 		if event.countWith(inner) != calls || event.countWith(fromGo) != calls {

@@ -87,6 +87,9 @@ func (f *File) Close() {
 	_ = f.descriptor.Close()
 }
 
+// Evict gives back the memory of the pages read so far. They can still be read.
+func (f *File) Evict() { _ = unix.Madvise(f.data, unix.MADV_DONTNEED) }
+
 // Descriptor is the open file, for attaching to the very inode that was read.
 func (f *File) Descriptor() *os.File { return f.descriptor }
 

@@ -165,9 +165,11 @@ func (t *table) groups(e *Event) {
 			label = strings.TrimLeft(fmt.Sprintf("%s  (weight %d)", label, g.Weight), " ")
 		}
 		if g.Stack != nil {
-			// The frames line up under the label, and take its place if there is none.
-			label = string(g.Stack.AppendLines([]byte(label+"\n"), strings.Repeat(" ", len(t.numbers("", "", nil))+4)))
-			label = strings.TrimLeft(label, " \n")
+			label = string(g.Stack.AppendLines([]byte(label+"\n"), strings.Repeat(" ", countWidth+numberWidth+5)))
+			// The first frame takes the place of a label, unless times are in the way.
+			if !t.timed {
+				label = strings.TrimLeft(label, " \n")
+			}
 		}
 		row(g.Count, g.Latency, label)
 		if g.Histogram != nil && len(shown) > 1 && len(shown) <= mostDrawings {

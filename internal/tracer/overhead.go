@@ -7,11 +7,13 @@ import (
 )
 
 // hitsOf is the number of times that a probe fired in scope.
-func (t *Tracer) hitsOf(probe int) (hits uint64) {
-	for i := probe; i < len(t.hits); i += len(t.hits) / t.shards {
-		hits += t.hits[i]
+func (t *Tracer) hitsOf(probe int) uint64 { return t.sumShards(t.hits, probe) }
+
+func (t *Tracer) sumShards(counters mapping[uint64], probe int) (sum uint64) {
+	for i := probe; i < len(counters); i += len(counters) / t.shards {
+		sum += counters[i]
 	}
-	return hits
+	return sum
 }
 
 func (t *Tracer) costOf(probe int) time.Duration {
@@ -19,7 +21,7 @@ func (t *Tracer) costOf(probe int) time.Duration {
 	if p.file == t.stubs.file {
 		return 0
 	}
-	return time.Duration(t.hitsOf(probe)) * time.Duration(t.trapOf(p)+t.costs[p.kind].program)
+	return time.Duration(t.hitsOf(probe))*time.Duration(t.trapOf(p)+t.costs[p.kind].program) + time.Duration(t.sumShards(t.stackTimes, probe))
 }
 
 // Overhead is the time that each batch of probes has cost the target so far.

@@ -117,6 +117,7 @@ type sampleMachine struct {
 	}
 	Now         uint64
 	GroupsMade  uint64
+	StackNs     uint64
 	Strand      uint64
 	StackBase   uint64
 	Process     uint32
@@ -273,6 +274,7 @@ type sampleStackState struct {
 	HintKey   uint64
 	Hinted    uint32
 	Bucket    int32
+	CgoCall   uint64
 	LinkCount uint64
 	Registers struct {
 		_    structs.HostLayout
@@ -325,6 +327,7 @@ const (
 	sampleMapShadows             = "shadows"
 	sampleMapStackEnds           = "stack_ends"
 	sampleMapStackScratches      = "stack_scratches"
+	sampleMapStackTimes          = "stack_times"
 	sampleMapSteps               = "steps"
 	sampleMapTallies             = "tallies"
 	sampleMapTasks               = "tasks"
@@ -434,6 +437,7 @@ type sampleMapSpecs struct {
 	Shadows        *ebpf.MapSpec `ebpf:"shadows"`
 	StackEnds      *ebpf.MapSpec `ebpf:"stack_ends"`
 	StackScratches *ebpf.MapSpec `ebpf:"stack_scratches"`
+	StackTimes     *ebpf.MapSpec `ebpf:"stack_times"`
 	Steps          *ebpf.MapSpec `ebpf:"steps"`
 	Tallies        *ebpf.MapSpec `ebpf:"tallies"`
 	Tasks          *ebpf.MapSpec `ebpf:"tasks"`
@@ -513,6 +517,7 @@ type sampleMaps struct {
 	Shadows        *ebpf.Map `ebpf:"shadows"`
 	StackEnds      *ebpf.Map `ebpf:"stack_ends"`
 	StackScratches *ebpf.Map `ebpf:"stack_scratches"`
+	StackTimes     *ebpf.Map `ebpf:"stack_times"`
 	Steps          *ebpf.Map `ebpf:"steps"`
 	Tallies        *ebpf.Map `ebpf:"tallies"`
 	Tasks          *ebpf.Map `ebpf:"tasks"`
@@ -535,6 +540,7 @@ func (m *sampleMaps) Close() error {
 		m.Shadows,
 		m.StackEnds,
 		m.StackScratches,
+		m.StackTimes,
 		m.Steps,
 		m.Tallies,
 		m.Tasks,

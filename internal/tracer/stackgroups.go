@@ -146,6 +146,9 @@ func (t *Tracer) readStackGroups(events []report.Event) {
 	dropped, gaps := maps.Clone(g.dropped), t.stacks.history.Gaps
 	g.mutex.Unlock()
 
+	if t.stopped.Load() {
+		t.stacks.unwinder.DescribeLast()
+	}
 	key := make([]byte, keySize+t.tables.shownSize)
 	for _, c := range copies {
 		if c.values != "" {

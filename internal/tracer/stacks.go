@@ -72,6 +72,7 @@ func (t *Tracer) configureStacks(spec *ebpf.CollectionSpec, values settings, cpu
 	values[sampleVarOnRequest] = bit[uint32](t.options.Stacks == RequestedStacks)
 	spec.Maps[sampleMapStackScratches].MaxEntries = uint32(cpus * slotsPerCPU)
 	spec.Maps[sampleMapShadows].MaxEntries = uint32(cpus * shadowsPerCPU * window / stackPageSize)
+	spec.Maps[sampleMapStackTimes].MaxEntries = spec.Maps[sampleMapHits].MaxEntries
 	spec.Maps[sampleMapStackEnds].MaxEntries = uint32(knownEnds + 256*cpus)
 	t.stacks = &stackReader{windowSize: window, mirrors: make([]*mirror, cpus*slotsPerCPU), origins: map[[2]uint32]*unwind.Origin{}}
 }
@@ -87,6 +88,9 @@ func (t *Tracer) WatchMappings(pids []int) error {
 	if r.history, err = addrspace.Watch(pids, cpus); err != nil {
 		return err
 	}
+	if t.stackTimes, err = mapArray[uint64](t.objects.Maps[sampleMapStackTimes]); err != nil {
+		return err
+	}
 	r.ends = t.objects.Maps[sampleMapStackEnds]
 	r.finder.Dirs = t.options.DebugDirs
 	r.unwinder = unwind.New(isa.Host, r.history, &r.finder)
@@ -97,6 +101,7 @@ func (t *Tracer) WatchMappings(pids []int) error {
 }
 
 func (t *Tracer) closeStacks() {
+	t.stackTimes.unmap()
 	if t.stackGroups != nil {
 		t.stackGroups.stop()
 	}
@@ -149,7 +154,7 @@ func (t *Tracer) stackOf(envelope *sampleEnvelope) (*unwind.Stack, *sampleStackS
 			sample.Registers[number] = state.Registers.Word[index]
 		}
 	}
-	sample.Memory.Start, sample.Memory.End = state.Start, state.End
+	sample.Memory.Start, sample.Memory.End, sample.Memory.CalledFromGo = state.Start, state.End, state.CgoCall
 	sample.Memory.Links = sample.Memory.Links[:0]
 	for _, link := range state.Links[:state.LinkCount] {
 		sample.Memory.Links = append(sample.Memory.Links, unwind.Link{Address: link.Address, FramePointer: link.FramePointer, ReturnAddress: link.ReturnAddress})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -34,6 +35,8 @@ type Tracer struct {
 	// stacks is nil without stacks, and stackGroups unless they are counted.
 	stacks      *stackReader
 	stackGroups *stackGroups
+	stackTimes  mapping[uint64]
+	stopped     atomic.Bool
 	hooks       []link.Link
 
 	// mutex guards the links and what is known of their failures.
@@ -105,6 +108,7 @@ func (t *Tracer) Stop() error {
 	if err := t.objects.Variables[sampleVarStopped].Set(uint32(1)); err != nil {
 		return fmt.Errorf("cannot stop the probes: %w", err)
 	}
+	t.stopped.Store(true)
 	return t.awaitRunningHits()
 }
 

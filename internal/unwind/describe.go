@@ -60,6 +60,38 @@ func (u *Unwinder) Describe(stack *Stack) *report.Stack {
 	return stack.described
 }
 
+// DescribeLast does the costly part of Describe for all points so far. It holds the
+// debug info of one file at a time, and so serves when no more points will come.
+func (u *Unwinder) DescribeLast() {
+	u.pointsMutex.Lock()
+	byModule := map[*module][]*Point{}
+	for _, p := range u.points {
+		if p.frames == nil {
+			byModule[p.module] = append(byModule[p.module], p)
+		}
+	}
+	u.pointsMutex.Unlock()
+	u.debugMutex.Lock()
+	defer u.debugMutex.Unlock()
+	for m, points := range byModule {
+		var sources map[uint64][]debuginfo.Frame
+		var addresses []uint64
+		for _, p := range points {
+			if m.needsSource(p.address) {
+				addresses = append(addresses, p.address)
+			}
+		}
+		if len(addresses) > 0 && u.loadSource(m) {
+			slices.Sort(addresses)
+			sources = m.source.FramesAt(addresses)
+		}
+		for _, p := range points {
+			u.name(p, sources[p.address])
+		}
+		u.unloadSource(m)
+	}
+}
+
 func (u *Unwinder) framesOf(point uint32) []uint32 {
 	switch point {
 	case gap:
@@ -73,36 +105,46 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 	if p.frames == nil {
 		u.debugMutex.Lock()
 		defer u.debugMutex.Unlock()
-		for _, frame := range startAt(p.named, u.describePoint(p)) {
-			frame.Object = p.module.image.Path
-			p.frames = append(p.frames, u.names.number(frame))
+		var source []debuginfo.Frame
+		if p.module.needsSource(p.address) && u.loadSource(p.module) {
+			source = p.module.source.Frames(p.address)
 		}
+		u.name(p, source)
 	}
 	return p.frames
 }
 
-func (u *Unwinder) describePoint(p *Point) []report.Frame {
-	m := p.module
-	if m.file() == nil {
-		return []report.Frame{{Function: m.offsetName(p.address)}}
+// name sets a point's frames, given what DWARF says of it.
+func (u *Unwinder) name(p *Point, source []debuginfo.Frame) {
+	for _, frame := range startAt(p.named, u.framesAt(p.module, p.address, source)) {
+		frame.Object = p.module.image.Path
+		p.frames = append(p.frames, u.names.number(frame))
 	}
-	if frames := m.goFrames(p.address); frames != nil {
+}
+
+func (u *Unwinder) framesAt(m *module, address uint64, source []debuginfo.Frame) (frames []report.Frame) {
+	if m.file() == nil {
+		return []report.Frame{{Function: m.offsetName(address)}}
+	}
+	if frames := m.goFrames(address); frames != nil {
 		return frames
 	}
-	frames := u.sourceFrames(m, p.address)
+	for i, f := range source {
+		frames = append(frames, report.Frame{Function: symname.Readable(f.Function), File: f.File, Line: f.Line, Inlined: i < len(source)-1})
+	}
 	if frames == nil {
 		frames = []report.Frame{{}}
 	}
-	// A symbol knows more than DWARF's plain name: namespaces, parameters, aliases.
+	// Unlike DWARF, the symbols have the public name of a function with several.
 	outer := &frames[len(frames)-1]
-	if symbol, ok := u.symbolAt(m, p.address); ok {
+	if symbol, ok := u.symbolAt(m, address); ok {
 		function, _ := symname.Split(symbol.Name)
 		outer.Function = symname.Readable(function)
 	} else if outer.Function == "" {
 		// Naming the function's start keeps all its calls together in a flame graph.
-		start, _, ok := m.frames.Range(p.address)
+		start, _, ok := m.frames.Range(address)
 		if !ok {
-			start = p.address
+			start = address
 		}
 		outer.Function = m.offsetName(start)
 	}
@@ -135,22 +177,6 @@ func (m *module) goFrames(address uint64) (frames []report.Frame) {
 	}
 	for _, f := range m.golang.Frames(address) {
 		frames = append(frames, report.Frame{Function: symname.GoPrinted(f.Function), File: f.File, Line: f.Line, Inlined: f.Inlined})
-	}
-	return frames
-}
-
-// sourceFrames uses no network: a stack passes through files that nobody asked about.
-func (u *Unwinder) sourceFrames(m *module, address uint64) (frames []report.Frame) {
-	if !m.soughtSource {
-		m.soughtSource = true
-		m.source, _ = debuginfo.Load(u.finder, m.file(), false)
-	}
-	if m.source == nil {
-		return nil
-	}
-	found := m.source.Frames(address)
-	for i, f := range found {
-		frames = append(frames, report.Frame{Function: symname.Readable(f.Function), File: f.File, Line: f.Line, Inlined: i < len(found)-1})
 	}
 	return frames
 }

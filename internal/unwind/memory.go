@@ -10,6 +10,8 @@ type Memory struct {
 	Start, End uint64
 	// Links continue a chain of frame pointers beyond the window.
 	Links []Link
+	// CalledFromGo is the stack pointer at which Go called C, if Links start there.
+	CalledFromGo uint64
 }
 
 // Link is the record that a frame pointer points to.
@@ -17,13 +19,9 @@ type Link struct{ Address, FramePointer, ReturnAddress uint64 }
 
 // word reads eight aligned bytes.
 func (m *Memory) word(address uint64) (uint64, bool) {
-	if address >= m.Start && address < m.End && address%8 == 0 {
-		return binary.LittleEndian.Uint64(m.Window[address&uint64(len(m.Window)-1):]), true
+	if value, ok := m.copied(address); ok {
+		return value, true
 	}
-	return m.linked(address)
-}
-
-func (m *Memory) linked(address uint64) (uint64, bool) {
 	for _, link := range m.Links {
 		switch address {
 		case link.Address:
@@ -33,6 +31,13 @@ func (m *Memory) linked(address uint64) (uint64, bool) {
 		}
 	}
 	return 0, false
+}
+
+func (m *Memory) copied(address uint64) (uint64, bool) {
+	if address < m.Start || address >= m.End || address%8 != 0 {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(m.Window[address&uint64(len(m.Window)-1):]), true
 }
 
 // isFull reports whether the copy stopped for want of room.

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"debug/elf"
+	"runtime"
 	"slices"
 
 	"utrace/internal/addrspace"
@@ -71,6 +72,36 @@ func (u *Unwinder) searchRoot(root string) {
 	if !slices.Contains(u.finder.Roots, root) {
 		u.finder.Roots = append(u.finder.Roots, root)
 	}
+}
+
+// needsSource is false for Go code, whose own table is quicker to read than DWARF.
+func (m *module) needsSource(address uint64) bool {
+	if m.file() == nil || m.golang == nil {
+		return m.file() != nil
+	}
+	_, isGo := m.golang.FunctionAt(address)
+	return !isGo
+}
+
+// loadSource uses no network: a stack passes through files that nobody asked about.
+func (u *Unwinder) loadSource(m *module) bool {
+	if !m.soughtSource {
+		m.soughtSource = true
+		m.source, _ = debuginfo.Load(u.finder, m.file(), false)
+	}
+	return m.source != nil
+}
+
+func (u *Unwinder) unloadSource(m *module) {
+	file := m.file()
+	if file == nil || m.source == nil {
+		return
+	}
+	m.source, m.soughtSource = nil, false
+	if debug, err := u.finder.Local(file); err == nil {
+		debug.Evict()
+	}
+	runtime.GC() // The next file's debug info then takes this one's place.
 }
 
 // file is nil if the module's tables cannot be read, or no longer.

@@ -35,6 +35,8 @@ type rule struct {
 	signal bool
 	// unsure is set if nothing shows that the function keeps a frame pointer.
 	unsure bool
+	// quick is set if the frame has the usual shape.
+	quick *quickRule
 	// cut is the reason for impossible.
 	cut string
 }
@@ -50,6 +52,7 @@ const linkRegister = 30
 func (u *Unwinder) ruleOf(p *Point) *rule {
 	if p.rule == nil {
 		p.rule = u.findRule(p.module, p.address)
+		p.rule.quick = u.quickRuleOf(p.rule)
 	}
 	return p.rule
 }

@@ -8,6 +8,7 @@ package unwind
 
 import (
 	"debug/elf"
+	"math"
 	"strings"
 	"sync"
 	"unsafe"
@@ -87,6 +88,8 @@ type Unwinder struct {
 	machine elf.Machine
 	abi     *isa.ABI
 	history *addrspace.History
+	// addressMask strips the signature that arm64 may add to a return address.
+	addressMask uint64
 
 	// debugMutex guards finder and the modules' symbols. Unwinding needs them only
 	// for code that has no unwind info.
@@ -118,6 +121,9 @@ func New(machine elf.Machine, history *addrspace.History, finder *debugfile.Find
 		machine: machine, abi: isa.ABIOf(machine), history: history, finder: finder,
 		modules: map[*addrspace.Image]*module{}, names: names{numbers: map[report.Frame]uint32{}},
 	}
+	if u.addressMask = math.MaxUint64; machine == elf.EM_AARCH64 {
+		u.addressMask = 1<<48 - 1
+	}
 	u.walker.Unwinder = u
 	u.Forget()
 	return u
@@ -136,7 +142,10 @@ func (u *Unwinder) PointOf(site *plan.Site) *Point {
 // no room left for it; Forget makes room.
 func (u *Unwinder) Unwind(sample *Sample, origin *Origin) (*Stack, Reach) {
 	w := &u.walker
-	cut := w.walk(sample, origin)
+	cut := w.walk(sample, origin, true)
+	if cut != "" && cut != CutTooLarge {
+		cut = w.walk(sample, origin, false)
+	}
 	packed := unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(w.found))), 4*len(w.found))
 	stack := u.stacks[stackKey{packed, cut}]
 	if stack == nil && u.keptPoints < maxKeptPoints {

@@ -14,9 +14,6 @@ const (
 	signal
 )
 
-// addressMask strips the signature that arm64 may add to a return address.
-const addressMask = 1<<48 - 1
-
 // registers are those of one frame.
 type registers struct {
 	values [cfi.Registers + 1]uint64
@@ -49,7 +46,7 @@ type walker struct {
 }
 
 // walk fills found, and returns why it stopped short, if it did.
-func (w *walker) walk(sample *Sample, origin *Origin) (cut string) {
+func (w *walker) walk(sample *Sample, origin *Origin, quickly bool) (cut string) {
 	w.sample, w.space = sample, w.history.At(sample.PID, sample.Time)
 	w.found, w.reach, w.unsure = w.found[:0], Reach{}, false
 	copy(w.values[:], sample.Registers[:])
@@ -68,8 +65,10 @@ func (w *walker) walk(sample *Sample, origin *Origin) (cut string) {
 			w.end(0)
 			return ""
 		}
-		if cut := w.step(r); cut != "" {
-			return cut
+		if !quickly || r.quick == nil || !w.stepQuickly(r.quick) {
+			if cut := w.step(r); cut != "" {
+				return cut
+			}
 		}
 		pc := w.values[w.abi.ProgramCounter]
 		if !r.interrupted {
@@ -146,6 +145,7 @@ func (w *walker) end(extra uint64) {
 
 // step replaces the registers by the caller's.
 func (w *walker) step(r *rule) (cut string) {
+	w.missed = 0
 	switch r.method {
 	case impossible:
 		return r.cut
@@ -154,8 +154,11 @@ func (w *walker) step(r *rule) (cut string) {
 	case byGoSwitch:
 		const savedGoroutineAndDepth = 16
 		w.end(savedGoroutineAndDepth)
+		// On arm64, Go does not hand its frame pointer on to C.
+		if memory := &w.sample.Memory; len(memory.Links) > 0 && memory.CalledFromGo == w.values[w.abi.StackPointer] {
+			w.set(w.abi.FramePointer, memory.Links[0].Address, true)
+		}
 	}
-	w.missed = 0
 	sp, knowsSP := w.get(w.abi.StackPointer)
 	calleePC := w.values[w.abi.ProgramCounter]
 	cfa, ok := w.frameAddress(r)
@@ -184,9 +187,7 @@ func (w *walker) step(r *rule) (cut string) {
 	if !ok {
 		return w.whyUnknown()
 	}
-	if w.machine == elf.EM_AARCH64 {
-		pc &= addressMask
-	}
+	pc &= w.addressMask
 	if knowsSP && cfa == sp && pc == calleePC {
 		return CutBadRule
 	}
@@ -257,19 +258,16 @@ func (w *walker) whyUnknown() string {
 
 func (w *walker) followFramePointer(r *rule) (cut string) {
 	fp, ok := w.get(w.abi.FramePointer)
-	sp, knowsSP := w.get(w.abi.StackPointer)
+	sp := w.values[w.abi.StackPointer]
 	callerFP, _ := w.load(fp)
 	pc, _ := w.load(fp + 8)
 	if !ok || fp < sp || pc == 0 {
 		w.reach.Short = ok && fp >= w.sample.Memory.End && fp-sp < uint64(len(w.sample.Memory.Window))
 		return CutNoRule
 	}
-	if w.machine == elf.EM_AARCH64 {
-		pc, knowsSP = pc&addressMask, false
-	}
 	w.known, w.unsure = 0, w.unsure || r.unsure
-	w.set(w.abi.StackPointer, fp+16, knowsSP)
+	w.set(w.abi.StackPointer, fp+16, w.machine == elf.EM_X86_64)
 	w.set(w.abi.FramePointer, callerFP, true)
-	w.set(w.abi.ProgramCounter, pc, true)
+	w.set(w.abi.ProgramCounter, pc&w.addressMask, true)
 	return ""
 }

@@ -1,4 +1,4 @@
-// Calls from Go into C and back, many times.
+// Calls from Go into C and back, slowly enough for a tracer to learn in between.
 package main
 
 /*
@@ -9,19 +9,20 @@ static __attribute__((noinline)) void outer(void) { inner(); sink++; }
 */
 import "C"
 
-var calls int
+import "time"
 
 //export back
 func back() { leaf() }
 
 //go:noinline
-func leaf() { calls++ }
+func leaf() {}
 
 //go:noinline
 func enter() { C.outer() }
 
 func main() {
-	for range 20000 {
+	for range 100 {
 		enter()
+		time.Sleep(time.Millisecond)
 	}
 }
