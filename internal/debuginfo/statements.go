@@ -51,24 +51,25 @@ func (d *Data) Sources(name string) []*Source {
 	var sources []*Source
 	byPath := map[string]*Source{}
 	base := path.Base(name)
-	for raw, table := range d.lineTables {
-		var byNumber map[uint32]*Source
-		for file := range table.FileCount() {
-			if table.BaseName(file) != base || !HasSuffix(table.Path(file), name) {
+	for table := range d.DWARF.LineTables {
+		u := d.unitWithFile(table, base)
+		if u == nil {
+			continue
+		}
+		byNumber := map[uint32]*Source{}
+		for file := range uint32(table.FileCount()) {
+			if table.BaseName(int(file)) != base || !HasSuffix(u.path(file), name) {
 				continue
 			}
-			full := table.Path(file)
+			full := u.path(file)
 			if byPath[full] == nil {
 				byPath[full] = &Source{Path: full, lines: map[int][]statement{}}
 				sources = append(sources, byPath[full])
 			}
-			if byNumber == nil {
-				byNumber = map[uint32]*Source{}
-			}
-			byNumber[uint32(file)] = byPath[full]
+			byNumber[file] = byPath[full]
 		}
-		if byNumber != nil {
-			d.unit(raw).addStatements(byNumber)
+		if len(byNumber) > 0 {
+			u.addStatements(byNumber)
 		}
 	}
 	slices.SortFunc(sources, func(a, b *Source) int { return strings.Compare(a.Path, b.Path) })
@@ -88,21 +89,32 @@ func (u *unit) addStatements(byNumber map[uint32]*Source) {
 	}
 }
 
-func (d *Data) lineTables(yield func(*dwarfdata.Unit, *dwarfdata.LineTable) bool) {
-	d.DWARF.Inflate(dwarfdata.Info, dwarfdata.Abbrev, dwarfdata.Line, dwarfdata.LineStr, dwarfdata.Str)
-	for _, raw := range d.DWARF.Units() {
-		if !raw.MayHaveCode() {
-			continue
-		}
-		if table := raw.LineTable(); table != nil && !yield(raw, table) {
-			return
+// unitWithFile returns the table's unit if it has statements from a file called
+// base. Going by their addresses spares reading the other units.
+func (d *Data) unitWithFile(table *dwarfdata.LineTable, base string) *unit {
+	var named []uint32
+	for file := range table.FileCount() {
+		if table.BaseName(file) == base {
+			named = append(named, uint32(file))
 		}
 	}
+	if named == nil {
+		return nil
+	}
+	for row := range table.Rows() {
+		if !row.IsStatement || !slices.Contains(named, row.File) || !d.isCode(row.Address) {
+			continue
+		}
+		if u := d.unitAt(row.Address); u != nil && table.Is(u.table()) {
+			return u
+		}
+	}
+	return nil
 }
 
 // FileNames yields the last element of every source file's path, with repeats.
 func (d *Data) FileNames(yield func(string) bool) {
-	for _, table := range d.lineTables {
+	for table := range d.DWARF.LineTables {
 		for file := range table.FileCount() {
 			if !yield(table.BaseName(file)) {
 				return

@@ -35,8 +35,27 @@ func (u *Unit) LineTable() *LineTable {
 	if !offset.Exists() {
 		return nil
 	}
-	t := &LineTable{data: u.data, offset: offset.Number, compileDir: root.Attr(dwarf.AttrCompDir).Text()}
-	c, wide := u.data.contribution(Line, offset.Number)
+	return u.readLineTable(offset.Number, root.Attr(dwarf.AttrCompDir).Text())
+}
+
+// LineTables yields all tables without reading any unit, so before DWARF 5 their
+// paths lack the folder in which the compiler ran.
+func (d *Data) LineTables(yield func(*LineTable) bool) {
+	d.Inflate(Line, LineStr)
+	reader := &Unit{data: d}
+	for c := d.at(Line, 0); c.More(); c.Unit() {
+		if table := reader.readLineTable(c.Offset(), ""); table != nil && !yield(table) {
+			return
+		}
+	}
+}
+
+// Is reports whether both were read from one place.
+func (t *LineTable) Is(other *LineTable) bool { return other != nil && t.offset == other.offset }
+
+func (u *Unit) readLineTable(offset uint64, compileDir string) *LineTable {
+	t := &LineTable{data: u.data, offset: offset, compileDir: compileDir}
+	c, wide := u.data.contribution(Line, offset)
 	version := c.U16()
 	if version >= 5 {
 		c.U16() // sizes of an address and a segment
@@ -55,7 +74,7 @@ func (u *Unit) LineTable() *LineTable {
 		t.readOldNames(&header)
 	}
 	if header.Failed() || t.lineRange == 0 {
-		u.data.damaged(Line, offset.Number)
+		u.data.damaged(Line, offset)
 		return nil
 	}
 	return t

@@ -1,14 +1,11 @@
 package dwarfdata
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"runtime"
 	"strings"
 	"sync"
-
-	"utrace/internal/cursor"
 )
 
 // Query picks the units that are worth walking. DWARF's name indexes are rare
@@ -34,7 +31,6 @@ func (d *Data) Search(q Query) iter.Seq[*Unit] {
 		picked := make([]bool, len(units))
 		var group sync.WaitGroup
 		workers := min(runtime.GOMAXPROCS(0), 1+len(d.all(Info))>>20)
-		finder.abbrevs = d.all(Abbrev)
 		for worker := range workers {
 			group.Go(func() {
 				known := map[uint64]*traits{}
@@ -56,62 +52,58 @@ func (d *Data) Search(q Query) iter.Seq[*Unit] {
 type wordFinder struct {
 	abbrevs  []byte
 	anywhere bool
-	word     []byte
+	word     needle
 	// offsets are those of the word's strings, as a unit or its table holds them.
-	offsets [][]byte
-	// indexed reports that some unit's table of strings holds the word.
+	offsets []needle
+	// indexed reports that a unit's table of strings holds the word.
 	indexed map[*Unit]bool
 }
 
 func (d *Data) newWordFinder(word string) *wordFinder {
-	f := &wordFinder{anywhere: word == "", word: []byte(word)}
+	f := &wordFinder{abbrevs: d.all(Abbrev), anywhere: word == ""}
 	if f.anywhere {
 		return f
 	}
-	f.findStrings(d.all(Str), word)
+	frequencies := sampleBytes(d.all(Info))
+	f.word = frequencies.needle([]byte(word))
+	tables := [][]byte{d.all(Str)}
 	if supplement := d.program.supplement; supplement != nil {
-		f.findStrings(supplement.all(Str), word)
+		tables = append(tables, supplement.all(Str))
 	}
-	if f.anywhere = len(f.offsets) > maxNeedles; f.anywhere || d.sections[StrOffsets].Size() == 0 {
-		return f
-	}
-	f.indexed = map[*Unit]bool{}
-	for _, unit := range d.Units() {
-		if base := unit.base().strOffsets; base != 0 {
-			headerSize := 2 * unit.offsetSize()
-			header := cursor.At(d.all(StrOffsets), base-headerSize)
-			table, _ := header.Unit()
-			f.indexed[unit] = table.Failed() || containsAny(table.Rest(), f.offsets)
+	for _, table := range tables {
+		// The word may end a longer string, since linkers let such strings share bytes.
+		for offset := range sampleBytes(table).needle([]byte(word)).asName(table) {
+			if f.anywhere = len(f.offsets) == maxNeedles; f.anywhere {
+				return f
+			}
+			f.offsets = append(f.offsets, frequencies.needle(binary.LittleEndian.AppendUint32(nil, uint32(offset))))
 		}
+	}
+	if d.sections[StrOffsets].Size() > 0 {
+		f.searchStringTables(d)
 	}
 	return f
 }
 
-// findStrings also finds the word at the end of a longer string, since linkers
-// let such strings share their bytes.
-func (f *wordFinder) findStrings(table []byte, word string) {
-	for offset := range occurrences(table, []byte(word)) {
-		if f.offsets = append(f.offsets, binary.LittleEndian.AppendUint32(nil, uint32(offset))); len(f.offsets) > maxNeedles {
-			return
+func (f *wordFinder) searchStringTables(d *Data) {
+	f.indexed = map[*Unit]bool{}
+	for _, unit := range d.Units() {
+		if base := unit.base().strOffsets; base != 0 {
+			headerSize := 2 * unit.offsetSize()
+			header := d.at(StrOffsets, base-headerSize)
+			table, _ := header.Unit()
+			f.indexed[unit] = table.Failed() || f.isReferredToIn(table.Rest())
 		}
 	}
 }
 
-// occurrences yields the places where word ends a name or its base.
-func occurrences(data, word []byte) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for start := 0; ; start++ {
-			i := bytes.Index(data[start:], word)
-			if i < 0 {
-				return
-			}
-			start += i
-			end := start + len(word)
-			if end < len(data) && (data[end] == 0 || data[end] == '<' || data[end] == '[') && !yield(start) {
-				return
-			}
+func (f *wordFinder) isReferredToIn(data []byte) bool {
+	for _, offset := range f.offsets {
+		for range offset.in(data) {
+			return true
 		}
 	}
+	return false
 }
 
 func (f *wordFinder) picks(u *Unit, q Query, known map[uint64]*traits) bool {
@@ -121,28 +113,17 @@ func (f *wordFinder) picks(u *Unit, q Query, known map[uint64]*traits) bool {
 		}
 		u.traits = known[u.abbrevOffset]
 	}
-	t := u.traits
-	contents := u.bytes[u.rootOffset:]
-	switch {
+	switch t, contents := u.traits, u.bytes[u.rootOffset:]; {
 	case t.isSkeleton:
 		return true
 	case q.Inlined && !t.inlinedCalls:
 		return false
 	case f.anywhere || t.foreignNames:
 		return true
-	case t.indexedNames && f.indexed[u], !t.indexedNames && containsAny(contents, f.offsets):
+	case t.indexedNames && f.indexed[u], !t.indexedNames && f.isReferredToIn(contents):
 		return true
 	case t.inlineNames:
-		for range occurrences(contents, f.word) {
-			return true
-		}
-	}
-	return false
-}
-
-func containsAny(data []byte, needles [][]byte) bool {
-	for _, needle := range needles {
-		if bytes.Contains(data, needle) {
+		for range f.word.asName(contents) {
 			return true
 		}
 	}

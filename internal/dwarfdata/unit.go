@@ -171,6 +171,3 @@ func (u *Unit) indexedOffset(section Section, base, index uint64) uint64 {
 }
 
 func (u *Unit) cursorAt(offset uint64) cursor.Cursor { return cursor.At(u.bytes, offset) }
-
-// MayHaveCode is false for units that hold only what others share.
-func (u *Unit) MayHaveCode() bool { return u.typeOffset == 0 && u.Root().Tag() != dwarf.TagPartialUnit }

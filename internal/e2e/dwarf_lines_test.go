@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"utrace/internal/fixture"
 )
@@ -185,7 +186,7 @@ func TestLinesOfMovedSources(t *testing.T) {
 			t.Errorf("a source that starts with %q is listed as:\n%s", variant[:30], got)
 		}
 	}
-	if got := saved("\x1b[2J\xe9" + text); strings.ContainsAny(got, "\x1b\xe9") {
+	if got := saved("\x1b[2J\xe9" + text); strings.Contains(got, "\x1b") || !utf8.ValidString(got) {
 		t.Errorf("control characters or invalid UTF-8 reach the terminal: %q", got)
 	}
 }

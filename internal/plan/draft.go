@@ -56,7 +56,7 @@ func (b *builder) draft(probe *spec.Probe, drafts *draftList) error {
 
 func (b *binary) draft(probe *spec.Probe, drafts *draftList) error {
 	if namesVariables(probe) {
-		_ = b.prepareVariables() // a failure shows when a value is compiled
+		_ = b.prepareVariables(probe.Point) // a failure shows when a value is compiled
 	}
 	matches, err := b.resolve(probe.Point)
 	if err != nil {

@@ -133,7 +133,7 @@ type Scope struct {
 func (in *Inspector) Variables(externs bool) ([]Scope, error) {
 	all := spec.Value{Root: spec.Variables}
 	return inEach(in, func(b *binary) ([]Scope, error) {
-		if err := b.prepareVariables(); err != nil {
+		if err := b.prepareVariables(in.point); err != nil {
 			return nil, err
 		}
 		matches, err := b.resolve(in.point)

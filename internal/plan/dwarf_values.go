@@ -26,13 +26,19 @@ func namesVariables(probe *spec.Probe) bool {
 
 // prepareVariables gets the debug info before points are resolved, so that they
 // gain from it too, and inflates side by side what variables will need.
-func (b *binary) prepareVariables() error {
+func (b *binary) prepareVariables(point spec.Point) error {
 	b.fetchSymbols()
 	data, err := b.debugInfo(onNetwork)
-	if err == nil {
-		data.DWARF.Inflate(dwarfdata.Info, dwarfdata.Abbrev, dwarfdata.Str, dwarfdata.Line, dwarfdata.Loclists, dwarfdata.Loc, dwarfdata.Rnglists)
+	if err != nil {
+		return err
 	}
-	return err
+	sections := []dwarfdata.Section{dwarfdata.Abbrev, dwarfdata.Str, dwarfdata.Line, dwarfdata.Loclists, dwarfdata.Loc, dwarfdata.Rnglists}
+	// Only the search for a function's copies reads every unit.
+	if point.Kind != spec.Address && point.Kind != spec.Marker && !point.NamesFile() {
+		sections = append(sections, dwarfdata.Info)
+	}
+	data.DWARF.Inflate(sections...)
+	return nil
 }
 
 // variableValues compiles a variable, $params or $vars.

@@ -1,6 +1,7 @@
 package variable
 
 import (
+	"errors"
 	"slices"
 
 	"utrace/internal/dwarfdata"
@@ -130,7 +131,7 @@ func (l location) whyMissing() error {
 		if p.missing == nil {
 			return nil
 		}
-		if reason == error(optimizedOut) {
+		if errors.Is(reason, optimizedOut) {
 			reason = p.missing
 		}
 	}

@@ -3,6 +3,7 @@ package variable
 import (
 	"cmp"
 	"debug/dwarf"
+	"errors"
 	"slices"
 	"strings"
 
@@ -151,7 +152,7 @@ func (f *Frame) locateLocal(v Variable) location {
 	isCalled := f.atFirstInstruction() && !function.IsInlined()
 	f.usedStack = false
 	at := f.locate(v.entry)
-	if isCalled && (f.usedStack || at.whyMissing() == error(optimizedOut)) && v.IsParameter {
+	if isCalled && (f.usedStack || errors.Is(at.whyMissing(), optimizedOut)) && v.IsParameter {
 		if passed, ok := f.passedByConvention(v.entry); ok {
 			return passed
 		}
