@@ -99,13 +99,9 @@ func InlinedEntries(copies []*Scope) []Point {
 
 // allEntries returns the entries of every copy of the function that s is a copy of.
 func (s *Scope) allEntries() []Point {
-	path, line := s.Declared()
 	name, _, _ := strings.Cut(s.Entry.Name(), "<")
 	copies := s.body.unit.data.Copies(dwarfdata.Query{Word: LastWord(name)}, func(string) bool { return true })
-	copies = slices.DeleteFunc(copies, func(other *Scope) bool {
-		otherPath, otherLine := other.Declared()
-		return otherPath != path || otherLine != line
-	})
+	copies = slices.DeleteFunc(copies, func(other *Scope) bool { return !s.isDeclaredWith(other) })
 	points := InlinedEntries(copies)
 	for _, scope := range copies {
 		if !scope.IsInlined() && !scope.isSecondHalf() {
@@ -113,6 +109,14 @@ func (s *Scope) allEntries() []Point {
 		}
 	}
 	return points
+}
+
+// isDeclaredWith reports whether two copies come from one place in the source.
+func (s *Scope) isDeclaredWith(other *Scope) bool {
+	path, line := s.Declared()
+	otherPath, otherLine := other.Declared()
+	return line == otherLine && isSameFile(path, otherPath) &&
+		s.Entry.Inherited(dwarf.AttrDeclColumn).Number == other.Entry.Inherited(dwarf.AttrDeclColumn).Number
 }
 
 // firstInstructions finds where control first reaches the copy's code.

@@ -13,7 +13,8 @@ import (
 // Passes are points that together are passed once each time that a line runs.
 type Passes struct {
 	Points []Point
-	// Doubtful is set if optimisation left no such points, so these are the nearest.
+	// Doubtful is set if optimisation may have left no such points, so that these
+	// are the nearest. Only gcc says where statements start; others mark code.
 	Doubtful bool
 }
 
@@ -48,10 +49,12 @@ func (s *Source) Passes(line int) Passes {
 		}
 		rows[point.Function] = append(rows[point.Function], candidate{point, statement.row})
 	}
-	for _, scope := range copies {
-		// Compilers disagree on which line opens a function, even between its copies.
+	// Compilers disagree on which line opens a function, even between its copies.
+	for i := 0; i < len(copies); i++ {
+		scope := copies[i]
 		if scope.Entry.Attr(dwarf.AttrAbstractOrigin).Exists() && slices.ContainsFunc(rows[scope], func(c candidate) bool { return c.IsEntry }) {
-			return Passes{Points: scope.allEntries()}
+			entries := slices.DeleteFunc(scope.allEntries(), func(p Point) bool { return s.within != nil && !s.within[p.Function] })
+			passes.Points, copies, i = append(passes.Points, entries...), slices.DeleteFunc(copies, scope.isDeclaredWith), -1
 		}
 	}
 	for _, scope := range copies {
@@ -88,17 +91,14 @@ func (s *Scope) isSecondHalf() bool {
 
 // addFirst takes the rows that control reaches before any other of the line.
 func (p *Passes) addFirst(b *body, rows []candidate) {
+	p.Doubtful = p.Doubtful || b.isOptimized()
 	rows = slices.CompactFunc(rows, func(a, b candidate) bool { return a.Address == b.Address })
 	if len(rows) == 1 {
 		p.Points = append(p.Points, rows[0].Point)
 		return
 	}
 	f := b.controlFlow()
-	var addresses []uint64
-	for _, row := range rows {
-		addresses = append(addresses, row.Address)
-	}
-	first := f.firstOf(addresses)
+	first := f.firstOf(addressesOf(rows))
 	isFirst := func(n node) bool { return slices.Contains(first, n.address) }
 	// A loop's header counts once each time that the loop starts, as in gdb.
 	isHeader := func() bool {
@@ -123,7 +123,6 @@ func (p *Passes) addFirst(b *body, rows []candidate) {
 		case repeats && b.isOptimized():
 			// The same expression again: a peeled or unrolled loop, or merely
 			// reordered code. In a loop of its own it must be another pass.
-			p.Doubtful = true
 			if f.leads(row.Address, row.Address, isFirst) && !isHeader() {
 				p.Points, first = append(p.Points, row.Point), append(first, row.Address)
 			}
@@ -159,10 +158,27 @@ func (p *Passes) addMarked(scope *Scope, rows []candidate) {
 			first = kept
 		}
 	}
+	// Where gcc lost the first statement's marker, a later one has to stand in.
+	if len(first) < len(rows) {
+		reached := scope.body.controlFlow().firstOf(addressesOf(rows))
+		for _, marker := range rows {
+			if slices.Contains(reached, marker.Address) && !slices.Contains(addressesOf(first), marker.Address) {
+				first, p.Doubtful = append(first, marker), true
+			}
+		}
+	}
 	for _, marker := range first {
 		p.Points = append(p.Points, marker.Point)
-		p.Doubtful = p.Doubtful || scope.body.precedesLoop(marker.row)
+		p.Doubtful = p.Doubtful || scope.body.mayPrecedeJoin(marker.row)
 	}
+}
+
+func addressesOf(rows []candidate) []uint64 {
+	addresses := make([]uint64, len(rows))
+	for i, row := range rows {
+		addresses[i] = row.Address
+	}
+	return addresses
 }
 
 // freshMarkers finds the markers of a line that can follow another line's.
@@ -241,21 +257,19 @@ func (s *Scope) encloses(inner *Scope) bool {
 	return false
 }
 
-// precedesLoop reports whether a marker seems to stand before a loop that starts
-// at the same address, where a probe would fire on every turn.
-func (b *body) precedesLoop(marker dwarfdata.Row) bool {
-	u := b.unit
-	var laterLines []uint32
-	for _, row := range u.rowsAt(marker.Address) {
-		if row.IsStatement && row.View > marker.View && row.File == marker.File && row.Line > marker.Line {
-			laterLines = append(laterLines, row.Line)
-		}
+// mayPrecedeJoin reports whether a marker stands where paths join, with no code of
+// its line after it. It may then end one path, as a return does before a shared
+// epilogue, while a probe there fires on all.
+func (b *body) mayPrecedeJoin(marker dwarfdata.Row) bool {
+	f := b.controlFlow()
+	i := f.index(marker.Address)
+	if i <= 0 || !f.nodes[i].isTarget || !f.fallsThrough(i-1) || f.nodes[i-1].isNop {
+		return false
 	}
-	return len(laterLines) > 0 && slices.ContainsFunc(b.controlFlow().nodes, func(n node) bool {
-		if n.target != marker.Address || !n.goesBack() {
+	for first := i; i == first || f.fallsThrough(i-1) && !f.nodes[i-1].jumps() && !f.nodes[i].isTarget; i++ {
+		if row, _ := b.unit.rowAt(f.nodes[i].address); row.Line == marker.Line && row.File == marker.File {
 			return false
 		}
-		branch, _ := u.rowAt(n.address)
-		return branch.File == marker.File && branch.Line > marker.Line
-	})
+	}
+	return true
 }

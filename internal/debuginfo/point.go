@@ -109,6 +109,7 @@ func (b *body) pointOf(row dwarfdata.Row) Point {
 
 // sourceFunction is a function of the source with its copies in one body.
 type sourceFunction struct {
+	path   string
 	line   int
 	copies []*Scope
 }
@@ -174,7 +175,7 @@ func (s *Scope) isLambdaAround(point *Point) bool {
 		return false
 	}
 	path, line := s.Declared()
-	return path == point.File && line <= point.Line
+	return isSameFile(path, point.File) && line <= point.Line
 }
 
 // copiesAround returns the copies of the last function declared up to that line.
@@ -183,8 +184,8 @@ func (b *body) copiesAround(path string, line int) []*Scope {
 		b.listSources()
 	}
 	var best sourceFunction
-	for _, function := range b.sources[path] {
-		if function.line <= line && function.line > best.line {
+	for _, function := range b.sources {
+		if function.line <= line && function.line > best.line && isSameFile(function.path, path) {
 			best = function
 		}
 	}
@@ -192,16 +193,16 @@ func (b *body) copiesAround(path string, line int) []*Scope {
 }
 
 func (b *body) listSources() {
-	b.sources = map[string][]sourceFunction{}
+	b.sources = []sourceFunction{}
 	for _, scope := range append([]*Scope{b.root}, b.inlined...) {
 		if scope.isLambda() {
 			continue
 		}
 		path, line := scope.Declared()
-		i := slices.IndexFunc(b.sources[path], func(f sourceFunction) bool { return f.line == line })
+		i := slices.IndexFunc(b.sources, func(f sourceFunction) bool { return f.line == line && isSameFile(f.path, path) })
 		if i < 0 {
-			i, b.sources[path] = len(b.sources[path]), append(b.sources[path], sourceFunction{line: line})
+			i, b.sources = len(b.sources), append(b.sources, sourceFunction{path: path, line: line})
 		}
-		b.sources[path][i].copies = append(b.sources[path][i].copies, scope)
+		b.sources[i].copies = append(b.sources[i].copies, scope)
 	}
 }

@@ -32,7 +32,7 @@ type body struct {
 	root     *Scope
 	expanded bool
 	inlined  []*Scope
-	sources  map[string][]sourceFunction
+	sources  []sourceFunction
 	markers  []candidate
 	flow     *flow
 }
@@ -191,7 +191,7 @@ func (s *Scope) isRejoinedPart() bool {
 	}
 	return line.Number == s.Entry.Inherited(dwarf.AttrDeclLine).Number &&
 		s.Entry.Attr(dwarf.AttrCallColumn).Number == s.Entry.Inherited(dwarf.AttrDeclColumn).Number &&
-		s.body.unit.data.pathOf(s.Entry.Attr(dwarf.AttrCallFile)) == s.body.unit.data.pathOf(s.Entry.Inherited(dwarf.AttrDeclFile))
+		isSameFile(s.body.unit.data.pathOf(s.Entry.Attr(dwarf.AttrCallFile)), s.body.unit.data.pathOf(s.Entry.Inherited(dwarf.AttrDeclFile)))
 }
 
 // isOptimized goes by the call sites that clang describes only then, and for

@@ -46,10 +46,18 @@ func HasSuffix(file, name string) bool {
 	return file == name || strings.HasSuffix(file, "/"+name)
 }
 
+// isSameFile allows for link-time optimisation, after which one unit may have a
+// file's path in full and another relative to the source tree.
+func isSameFile(a, b string) bool {
+	if path.IsAbs(b) {
+		a, b = b, a
+	}
+	return a == b || path.IsAbs(a) && !path.IsAbs(b) && b != "" && HasSuffix(a, b)
+}
+
 // Sources returns the files whose path ends in name, sorted by path.
 func (d *Data) Sources(name string) []*Source {
 	var sources []*Source
-	byPath := map[string]*Source{}
 	base := path.Base(name)
 	for table := range d.DWARF.LineTables {
 		u := d.unitWithFile(table, base)
@@ -62,11 +70,11 @@ func (d *Data) Sources(name string) []*Source {
 				continue
 			}
 			full := u.path(file)
-			if byPath[full] == nil {
-				byPath[full] = &Source{Path: full, lines: map[int][]statement{}}
-				sources = append(sources, byPath[full])
+			i := slices.IndexFunc(sources, func(s *Source) bool { return isSameFile(s.Path, full) })
+			if i < 0 {
+				i, sources = len(sources), append(sources, &Source{Path: full, lines: map[int][]statement{}})
 			}
-			byNumber[file] = byPath[full]
+			byNumber[file] = sources[i]
 		}
 		if len(byNumber) > 0 {
 			u.addStatements(byNumber)
@@ -139,7 +147,7 @@ func SourceOf(copies []*Scope) *Source {
 		}
 		seen[b] = true
 		for row := range b.rows() {
-			if row.IsStatement && int(row.Line) >= declared && b.unit.path(row.File) == source.Path && source.within[b.pointOf(row).Function] {
+			if row.IsStatement && int(row.Line) >= declared && isSameFile(b.unit.path(row.File), source.Path) && source.within[b.pointOf(row).Function] {
 				source.add(b.unit, row)
 			}
 		}

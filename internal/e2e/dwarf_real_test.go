@@ -99,7 +99,7 @@ func sampleStatements(t *testing.T, target, anchor string, functions []string) [
 	var probes []gdbProbe
 	for _, function := range functions {
 		lines := decodeLines[linesRow](t, run(t, "lines", "-j", target+":"+function).mustSucceed(t).Stdout)
-		lines = slices.DeleteFunc(lines, func(row linesRow) bool { return !row.Probeable })
+		lines = slices.DeleteFunc(lines, func(row linesRow) bool { return !row.Probeable || row.Relative == 0 })
 		var points []string
 		for _, i := range random.Perm(len(lines))[:min(perFunction, len(lines))] {
 			points = append(points, target+":"+function+":"+strconv.Itoa(lines[i].Relative))
@@ -113,4 +113,21 @@ func sampleStatements(t *testing.T, target, anchor string, functions []string) [
 		}
 	}
 	return probes
+}
+
+// Debian's python3.11 is optimised at link time, which leaves a file with two paths.
+func TestLinkTimeOptimizedProgram(t *testing.T) {
+	t.Parallel()
+	python := fixture.Copy(t, "/usr/bin/python3.11")
+	const script = "import sys\nfor _ in range(int(sys.argv[1])): [3, 1, 2].sort(reverse=True)"
+	lines := decodeLines[linesRow](t, run(t, "lines", "-j", python+":list_sort_impl").mustSucceed(t).Stdout)
+	lines = slices.DeleteFunc(lines, func(row linesRow) bool { return !row.Probeable || row.Relative == 0 })
+	probes := []string{"-e", "call=" + python + ":list_sort_impl", "-e", "line=" + python + ":listobject.c:" + strconv.Itoa(lines[3].Line)}
+	few := statJSON(t, append(probes, "--", python, "-S", "-c", script, "1")...)
+	more := statJSON(t, append(probes, "--", python, "-S", "-c", script, "8")...)
+	for _, event := range []string{"call", "line"} {
+		if extra := more[event].Count - few[event].Count; extra != 7 {
+			t.Errorf("%s: %d more hits for 7 more sorts", event, extra)
+		}
+	}
 }

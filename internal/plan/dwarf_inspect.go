@@ -101,7 +101,7 @@ func (b *binary) listing(s stretch, point spec.Point, last int) (Listing, error)
 	if last >= 0 {
 		to = min(to, s.declared+last)
 	}
-	numbers := slices.Clone(withCode)
+	numbers := append([]int{s.declared}, withCode...)
 	for number := range text.lines {
 		numbers = append(numbers, number+1)
 	}
@@ -109,7 +109,7 @@ func (b *binary) listing(s stretch, point spec.Point, last int) (Listing, error)
 	for _, number := range slices.Compact(numbers) {
 		if number >= from && number <= to && (point.Kind != spec.MatchingLines || text.matches(number, point.Source)) {
 			_, probeable := slices.BinarySearch(withCode, number)
-			listing.Lines = append(listing.Lines, SourceLine{number, text.line(number), probeable})
+			listing.Lines = append(listing.Lines, SourceLine{number, text.line(number), probeable || number == s.declared})
 		}
 	}
 	if len(listing.Lines) == 0 {

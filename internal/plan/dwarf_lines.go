@@ -17,7 +17,7 @@ import (
 	"utrace/internal/symname"
 )
 
-const doubtfulLine = "the count is approximate: the optimizer left no instruction that runs exactly once for each pass over the line"
+const doubtfulLine = "the count is approximate: the optimizer may have left no instruction that runs exactly once for each pass over the line"
 
 // stretch is the source that a point's name stands for: a function or a whole file.
 type stretch struct {
@@ -172,7 +172,7 @@ func (b *binary) addLines(m *match, s stretch) error {
 			return noMatch("no line with code in %s matches %s", cmp.Or(s.function, s.Path), m.point.Source.Text)
 		}
 	}
-	onlyInlined := false
+	onlyInlined, entered := false, map[debuginfo.Point]bool{}
 	for _, line := range lines {
 		passes := s.Passes(line)
 		for i, point := range passes.Points {
@@ -180,7 +180,10 @@ func (b *binary) addLines(m *match, s stretch) error {
 				onlyInlined = true
 				continue
 			}
-			m.spots = append(m.spots, b.lineSpot(&passes.Points[i]))
+			// A function's name and its brace may be two lines with the same entries.
+			if !point.IsEntry || !entered[point] {
+				m.spots, entered[point] = append(m.spots, b.lineSpot(&passes.Points[i])), true
+			}
 		}
 		if passes.Doubtful {
 			m.notes = appendNew(m.notes, doubtfulLine)

@@ -14,6 +14,8 @@ const (
 	MaxDepth    = 4
 	MaxElements = 32
 	MaxLeaves   = 128
+	// stepsPerLeaf makes a member with a long way to it count as several.
+	stepsPerLeaf = 12
 )
 
 // Operand is a compiled value, before any TYPE that the user gave.
@@ -107,7 +109,7 @@ func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 	default:
 		v = scalar(v, o, t)
 	}
-	r.leaves--
+	r.leaves -= 1 + (len(v.Expr)+len(v.Length))/stepsPerLeaf
 	return v
 }
 

@@ -67,8 +67,25 @@ __attribute__((noinline)) Point mirrored(Point point) { return { point.y, point.
 __attribute__((noinline)) Big widened(long a) { return { a, a + 1, a + 2 }; }
 } // namespace shop
 
+template <typename F> void each(int times, F visit)
+{
+	for (int i = 0; i < times; i++)
+		visit(i);
+}
+
+__attribute__((noinline)) void captures(int base)
+{
+	each(2, [base](int step) {
+		shop::use(base + step); // AT lambda step
+	});
+	int after = base * 2;
+	shop::use(after);
+	shop::use(base); // AT after_lambda after base
+}
+
 int main(int argc, char **)
 {
+	captures(argc);
 	shop::Cart cart;
 	cart.name = "a name that is too long for the inline buffer";
 	int amount = 6 + argc;

@@ -76,7 +76,8 @@ class Probe(gdb.Breakpoint):
 def main() -> None:
     with open(os.environ["REQUEST"], encoding="utf-8") as file:
         requests = json.load(file)
-    gdb.execute("set exec-wrapper " + os.environ.get("WRAPPER", "env"))
+    if "WRAPPER" in os.environ:
+        gdb.execute("set exec-wrapper " + os.environ["WRAPPER"])
     gdb.execute("break main", to_string=True)
     gdb.execute("run")
     gdb.execute("delete")

@@ -2,7 +2,7 @@
 // The program counts the passes itself, and prints "NAME COUNT" for each.
 #include <stdio.h>
 
-enum { unrolled, loop_header, macro, after_branch, in_switch, cold, tail, head, inlined, cloned, retry, points };
+enum { unrolled, loop_header, macro, after_branch, in_switch, cold, tail, head, inlined, cloned, retry, late_return, points };
 static volatile int counts[points];
 volatile int sink;
 
@@ -88,6 +88,17 @@ __attribute__((noinline)) void straight(void)
 	}
 }
 
+// The last return has no code of its own before the epilogue that all share.
+__attribute__((noinline)) int early(int n)
+{
+	int result = sink;
+	if (n % 3 == 0)
+		return result;
+	complain(n);
+	counts[late_return]++;
+	return result; // AT late_return
+}
+
 void (*volatile indirect)(int) = guarded;
 
 int main(void)
@@ -97,9 +108,10 @@ int main(void)
 		straight();
 		repeat(0.5, n);
 		indirect(n);
+		sink = early(n);
 	}
 #define SHOW(name) printf(#name " %d\n", counts[name])
 	SHOW(unrolled), SHOW(loop_header), SHOW(macro), SHOW(after_branch), SHOW(in_switch), SHOW(cold);
-	SHOW(tail), SHOW(head), SHOW(inlined), SHOW(cloned), SHOW(retry);
+	SHOW(tail), SHOW(head), SHOW(inlined), SHOW(cloned), SHOW(retry), SHOW(late_return);
 	return 0;
 }
