@@ -19,7 +19,7 @@ func (r *runFlags) addStackFlags(flags *pflag.FlagSet) {
 
 func (r *runFlags) settleStacks() {
 	r.options.Weight = strings.TrimPrefix(r.options.Weight, "$")
-	r.options.DebugDirs = r.plan.DebugDirs
+	r.options.DebugDirs, r.options.NoDemangle = r.plan.DebugDirs, r.plan.NoDemangle
 	if slices.Contains(r.options.By, "stack") {
 		r.options.Stacks = tracer.GroupedStacks
 	}

@@ -30,10 +30,11 @@ type Options struct {
 	// Announce streams the entries of timed calls too.
 	Announce bool
 
-	// Stacks are copied up to StackSize bytes, and DebugDirs help to name their frames.
-	Stacks    StackMode
-	StackSize int
-	DebugDirs []string
+	// Stacks are copied up to StackSize bytes, and the next two name their frames.
+	Stacks     StackMode
+	StackSize  int
+	DebugDirs  []string
+	NoDemangle bool
 
 	// By holds any of "pid", "tid", "comm" and "site".
 	By []string

@@ -94,6 +94,7 @@ func (t *Tracer) WatchMappings(pids []int) error {
 	r.ends = t.objects.Maps[sampleMapStackEnds]
 	r.finder.Dirs = t.options.DebugDirs
 	r.unwinder = unwind.New(isa.Host, r.history, &r.finder)
+	r.unwinder.KeepMangled = t.options.NoDemangle
 	if !t.options.Stream {
 		t.stackGroups = t.startStackGroups()
 	}

@@ -116,8 +116,13 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 
 // name sets a point's frames, given what DWARF says of it.
 func (u *Unwinder) name(p *Point, source []debuginfo.Frame) {
+	isSymbol := p.module.needsSource(p.address)
 	for _, frame := range startAt(p.named, u.framesAt(p.module, p.address, source)) {
 		frame.Object = p.module.image.Path
+		if isSymbol && !u.KeepMangled {
+			function, _ := symname.Split(frame.Function)
+			frame.Function = symname.Readable(function)
+		}
 		p.frames = append(p.frames, u.names.number(frame))
 	}
 }
@@ -130,7 +135,7 @@ func (u *Unwinder) framesAt(m *module, address uint64, source []debuginfo.Frame)
 		return frames
 	}
 	for i, f := range source {
-		frames = append(frames, report.Frame{Function: symname.Readable(f.Function), File: f.File, Line: f.Line, Inlined: i < len(source)-1})
+		frames = append(frames, report.Frame{Function: f.Function, File: f.File, Line: f.Line, Inlined: i < len(source)-1})
 	}
 	if frames == nil {
 		frames = []report.Frame{{}}
@@ -138,8 +143,7 @@ func (u *Unwinder) framesAt(m *module, address uint64, source []debuginfo.Frame)
 	// Unlike DWARF, the symbols have the public name of a function with several.
 	outer := &frames[len(frames)-1]
 	if symbol, ok := u.symbolAt(m, address); ok {
-		function, _ := symname.Split(symbol.Name)
-		outer.Function = symname.Readable(function)
+		outer.Function = symbol.Name
 	} else if outer.Function == "" {
 		// Naming the function's start keeps all its calls together in a flame graph.
 		start, _, ok := m.frames.Range(address)
@@ -158,7 +162,7 @@ func startAt(named *plan.NamedPlace, frames []report.Frame) []report.Frame {
 	}
 	if named.Depth > len(frames) {
 		// An inlined call can begin at an instruction that is not its own.
-		frames = slices.Insert(frames, 0, report.Frame{Function: symname.Readable(named.Function), Inlined: true})
+		frames = slices.Insert(frames, 0, report.Frame{Function: named.Function, Inlined: true})
 	}
 	frames = frames[max(len(frames)-named.Depth, 0):]
 	if named.Line > 0 {

@@ -41,7 +41,7 @@ func indexSymbols(tables ...[]object.Symbol) symbolIndex {
 	for _, table := range tables {
 		for i := range table {
 			symbol := &table[i]
-			label := symbol.Type == elf.STT_NOTYPE && symbol.Name[0] != '$' && symbol.Name[0] != '.' && !symbol.Local
+			label := symbol.Type == elf.STT_NOTYPE && symbol.Name[0] != '$' && symbol.Name[0] != '.'
 			if !symbol.Imported && (symbol.Type == elf.STT_FUNC || symbol.Type == elf.STT_GNU_IFUNC || label) {
 				index = append(index, symbol)
 			}
@@ -53,5 +53,15 @@ func indexSymbols(tables ...[]object.Symbol) symbolIndex {
 		}
 		return cmp.Or(cmp.Compare(b.Size, a.Size), symname.CompareAliases(a.Name, a.Local, b.Name, b.Local))
 	})
-	return slices.CompactFunc(index, func(a, b *object.Symbol) bool { return a.Address == b.Address })
+	kept := index[:0]
+	for _, symbol := range index {
+		if n := len(kept); n > 0 {
+			distance := symbol.Address - kept[n-1].Address
+			if isAlias, isLabelInside := distance == 0, symbol.Size == 0 && distance < kept[n-1].Size; isAlias || isLabelInside {
+				continue
+			}
+		}
+		kept = append(kept, symbol)
+	}
+	return kept
 }

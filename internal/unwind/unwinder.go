@@ -85,6 +85,9 @@ type Reach struct {
 
 // Unwinder is not safe for concurrent use, except as Describe says.
 type Unwinder struct {
+	// KeepMangled shows functions as the linker names them.
+	KeepMangled bool
+
 	machine elf.Machine
 	abi     *isa.ABI
 	history *addrspace.History
