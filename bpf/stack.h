@@ -89,8 +89,9 @@ TYPED_MAP(stack_times, ARRAY, MMAPABLE, u32, u64);
 // Where the stack ends that a page of a process is part of. User space knows once
 // it has unwound a first copy, for which every page within reach is tried.
 TYPED_MAP(stack_ends, LRU_HASH, 0, u64, u64);
-// In an end, this bit says that Go called into C there.
+// The low bits of an end: Go called into C there; frame pointers lead beyond it.
 #define CALLED_FROM_GO 1
+#define HAS_LINKS 2
 
 // Declares s. Older kernels verify functions that nothing calls, so this cuts them short.
 #define USE_SCRATCH(slot)                                                     \
@@ -258,10 +259,12 @@ INLINE u64 find_stack_end(struct machine *m, struct stack_scratch *s)
 		return 0;
 	s->state.hinted = 1;
 	struct cgo_call call;
-	u64 address = end - CALLED_FROM_GO - sizeof(call);
+	u64 address = (end & -sizeof(u64)) - sizeof(call);
 	if (end & CALLED_FROM_GO && !read_user(&call, sizeof(call), address))
 		try_cgo_call(s, &call, address);
-	return end & ~CALLED_FROM_GO;
+	if (end & HAS_LINKS && !s->next_link)
+		s->next_link = m->registers.word[REGISTER_FP];
+	return end & -sizeof(u64);
 }
 
 // Sends the stack of the hit in a slot. Returns 0 unless the ring was full.
@@ -288,6 +291,8 @@ GLOBAL int send_stack(u32 slot, u64 self_ns)
 		if (send_page(slot, first + i * PAGE_SIZE))
 			return -1;
 	}
+	if (!end && !s->next_link)
+		s->next_link = m->registers.word[REGISTER_FP];
 #pragma nounroll
 	for (int i = 0; i < MAX_LINKS && add_link(slot); i++)
 		;

@@ -167,6 +167,8 @@ func (s *stat) reportTotal() error {
 }
 
 func (s *stat) render(results report.Stat) []byte {
+	// A write that fails is followed by another, which reports it.
+	results.Spill = func(out []byte) { _, _ = s.out.Write(out) }
 	switch s.output.format {
 	case "json":
 		return results.AppendJSON(nil)

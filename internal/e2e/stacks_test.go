@@ -296,6 +296,15 @@ func TestGoStacksEqualTheRuntimes(t *testing.T) {
 	}
 }
 
+func TestStacksOfGoAssemblyLeaveTheThreadsStack(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"stacks/golang/main.go"}, Flags: []string{"-ldflags=-s -w"}})
+	event := groupedStacks(t, "-i", "-e", program+":runtime.sysMmap", "--", program)
+	if event.countWith("main.allocate main.main") == 0 {
+		t.Errorf("no stack leads back to main.allocate: %v", event)
+	}
+}
+
 func TestStacksCrossBetweenGoAndC(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"stacks/cgo/main.go"}, Env: []string{"CGO_ENABLED=1"}})

@@ -17,6 +17,18 @@ type Stat struct {
 	IntervalEnd time.Duration
 	// Top limits the groups of an event; 0 leaves that to the format.
 	Top int
+	// Spill, if set, is handed the output now and then, since stacks make it large.
+	Spill func(out []byte)
+}
+
+func (s Stat) spill(out []byte) []byte {
+	const worthwhile = 256 << 10
+	if s.Spill == nil || len(out) < worthwhile {
+		return out
+	}
+	// What comes next may look at the last byte.
+	s.Spill(out[:len(out)-1])
+	return append(out[:0], out[len(out)-1])
 }
 
 func (s Stat) runCount() int { return max(len(s.Runs), 1) }

@@ -12,7 +12,7 @@ func (s Stat) AppendCSV(out []byte, separator string) []byte {
 	for i := range s.Events {
 		e := &s.Events[i]
 		row := func(count uint64, label string, latency *Latency) {
-			out = s.appendRowCSV(out, separator, i, count, label, latency)
+			out = s.spill(s.appendRowCSV(out, separator, i, count, label, latency))
 		}
 		row(e.Count, "", e.Latency)
 		shown, others := topGroups(e.Groups, s.Top)

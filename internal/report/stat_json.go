@@ -42,7 +42,7 @@ func (s Stat) appendEventJSON(out []byte, number int) []byte {
 		out = append(out, ']')
 	}
 	if e.Grouped {
-		out = appendGroupsJSON(out, e, s.Top)
+		out = s.appendGroupsJSON(out, e)
 	}
 	return append(appendMeasuresJSON(out, e.Weight, e.Latency, e.Histogram), '}')
 }
@@ -54,8 +54,8 @@ func (e *Event) percentRunning() float64 {
 	return 100
 }
 
-func appendGroupsJSON(out []byte, e *Event, top int) []byte {
-	shown, others := topGroups(e.Groups, top)
+func (s Stat) appendGroupsJSON(out []byte, e *Event) []byte {
+	shown, others := topGroups(e.Groups, s.Top)
 	out = append(out, `,"groups":[`...)
 	for _, g := range shown {
 		out = AppendJSONObject(append(appendComma(out), `{"values":`...), g.Values)
@@ -63,11 +63,11 @@ func appendGroupsJSON(out []byte, e *Event, top int) []byte {
 		if hasCaveats(g.Values) {
 			out = appendCaveats(append(out, ','), g.Values)
 		}
-		out = g.Stack.AppendJSONKeys(out)
+		out = s.spill(g.Stack.AppendJSONKeys(out))
 		out = append(appendMeasuresJSON(out, g.Weight, g.Latency, g.Histogram), '}')
 	}
 	out = fmt.Appendf(out, `],"overflow":%d`, e.Overflow)
-	if top > 0 {
+	if s.Top > 0 {
 		out = fmt.Appendf(out, `,"others":%d`, others)
 	}
 	return out

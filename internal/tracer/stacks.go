@@ -29,6 +29,7 @@ const (
 	stackLineSize = 64
 	statePage     = 0xffffffff
 	calledFromGo  = 1
+	hasLinks      = 2
 
 	linesStart         = int(unsafe.Offsetof(sampleStackLines{}.Lines))
 	largestStackRecord = int(unsafe.Sizeof(sampleStackLines{}))
@@ -174,6 +175,7 @@ func (r *stackReader) tellEnd(state *sampleStackState, reach unwind.Reach) {
 	if reach.End != 0 {
 		end = reach.End | bit[uint64](reach.FromGo)*calledFromGo
 	}
+	end |= bit[uint64](reach.Links) * hasLinks
 	told := &r.toldEnds[state.HintKey%uint64(len(r.toldEnds))]
 	const evicted = 64 // So many copies without it show that the kernel has forgotten an end.
 	if told.repeats++; told.key != state.HintKey || told.end != end || told.repeats > evicted {

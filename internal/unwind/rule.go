@@ -35,6 +35,7 @@ type rule struct {
 	signal bool
 	// unsure is set if nothing shows that the function keeps a frame pointer.
 	unsure bool
+	inGo   bool
 	// quick is set if the frame has the usual shape.
 	quick *quickRule
 	// cut is the reason for impossible.
@@ -71,7 +72,9 @@ func (u *Unwinder) findRule(m *module, address uint64) *rule {
 	}
 	if m.golang != nil {
 		if function, ok := m.golang.FunctionAt(address); ok {
-			return u.goRule(m.golang, function, address)
+			r := u.goRule(m.golang, function, address)
+			r.inGo = true
+			return r
 		}
 	}
 	if row, ok := m.frames.Row(address); ok {

@@ -79,6 +79,8 @@ type Reach struct {
 	End uint64
 	// FromGo is set if Go called into C at End, from a stack of its own.
 	FromGo bool
+	// Links is set if frame pointers are worth following beyond the copy.
+	Links bool
 	// Short is set if a longer copy might have led further.
 	Short bool
 }

@@ -41,6 +41,8 @@ type walker struct {
 	reach Reach
 	// unsure is set while frames are found by a frame pointer that may be stale.
 	unsure bool
+	// switched is set once a frame may have led to another stack.
+	switched bool
 	// missed is the last address that was not in the copy.
 	missed uint64
 }
@@ -48,7 +50,7 @@ type walker struct {
 // walk fills found, and returns why it stopped short, if it did.
 func (w *walker) walk(sample *Sample, origin *Origin, quickly bool) (cut string) {
 	w.sample, w.space = sample, w.history.At(sample.PID, sample.Time)
-	w.found, w.reach, w.unsure = w.found[:0], Reach{}, false
+	w.found, w.reach, w.unsure, w.switched = w.found[:0], Reach{}, false, false
 	copy(w.values[:], sample.Registers[:])
 	w.known = 1<<cfi.Registers - 1
 
@@ -57,6 +59,7 @@ func (w *walker) walk(sample *Sample, origin *Origin, quickly bool) (cut string)
 		return CutUnknownCode
 	}
 	r := w.ruleOf(point)
+	w.reach.Links = r.inGo
 	if r.method == byFramePointer && origin.KnowsEntry && !origin.Returned {
 		r = w.entryRule(origin.EntryStack)
 	}
@@ -139,7 +142,7 @@ func (w *walker) whyNotCode(last *rule, address uint64) string {
 func (w *walker) end(extra uint64) {
 	sp, known := w.get(w.abi.StackPointer)
 	if memory := &w.sample.Memory; known && w.reach.End == 0 && sp >= memory.Start && sp <= memory.End {
-		w.reach = Reach{End: sp + extra, FromGo: extra > 0}
+		w.reach.End, w.reach.FromGo = sp+extra, extra > 0
 	}
 }
 
@@ -159,6 +162,7 @@ func (w *walker) step(r *rule) (cut string) {
 			w.set(w.abi.FramePointer, memory.Links[0].Address, true)
 		}
 	}
+	w.switched = w.switched || r.signal || r.method == byGoSwitch
 	sp, knowsSP := w.get(w.abi.StackPointer)
 	calleePC := w.values[w.abi.ProgramCounter]
 	cfa, ok := w.frameAddress(r)
@@ -241,13 +245,15 @@ func (w *walker) load(address uint64) (uint64, bool) {
 }
 
 func (w *walker) whyUnknown() string {
-	const largestFrame = 8 << 20
+	// A frame is less than largestFrame, and that of a signal less than farStack.
+	const largestFrame, farStack = 8 << 20, 16 << 10
 	memory := &w.sample.Memory
 	sp := w.values[w.abi.StackPointer]
 	switch {
 	case w.missed == 0:
 		return CutBadRule
-	case w.missed-memory.End > largestFrame || sp < memory.Start:
+	case w.missed-memory.End > largestFrame || w.switched && sp-memory.Start > memory.End-memory.Start+farStack:
+		w.reach.Links = true
 		return CutOtherStack
 	case memory.isFull():
 		return CutTooLarge
