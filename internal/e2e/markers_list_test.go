@@ -34,9 +34,9 @@ func listMarkers(t *testing.T, args ...string) []listedMarker {
 // leaves out what cannot be probed here: object files, debug files and foreigners.
 func readelfMarkers(t *testing.T) map[string][]string {
 	deep, flat := index.SystemFolders()
-	script := `{ find -H $1 \( -type f -o -xtype f \) -print0; find -H $2 -maxdepth 1 -xtype f -print0; } |
-		xargs -0 realpath -z | sort -zu | xargs -0 readelf --file-header --section-headers --wide |
-		awk '/^File: / { path = substr($0, 7) } / \.note\.stapsdt / { print path }'`
+	script := `{ find -H $1 -xtype f -print0; find -H $2 -maxdepth 1 -xtype f -print0; } |
+		xargs -0 readelf -n /dev/null | awk '/^File: / { path = substr($0, 7) } /in: .note.stapsdt/ { print path }' |
+		xargs -d '\n' realpath -m | sort -u`
 	note := regexp.MustCompile(`Provider: (.*)\n\s*Name: (.*)\n\s*Location: 0x0*(\w+),.*\n\s*Arguments: (.*)`)
 	native := regexp.MustCompile(`Machine: .*`).FindString(fixture.Tool(t, "readelf", "-h", "/bin/sh"))
 	runnable := regexp.MustCompile(`(?s)ELF64.*Type: +(EXEC|DYN).*` + native + `.*\.text +PROGBITS`)

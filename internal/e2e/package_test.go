@@ -77,8 +77,16 @@ func checkCompletion(t *testing.T, bin, shell, setUp string) {
 	tmux := func(args ...string) string {
 		return fixture.Tool(t, "tmux", append([]string{"-f", "/dev/null", "-S", home + "/tmux"}, args...)...)
 	}
-	tmux("new-session", "-d", "-x", "250", "-y", "100", "-c", home, "env -i TERM=screen HOME=$PWD PATH="+bin+":/usr/bin:/bin "+shell)
-	defer tmux("kill-server")
+	tmux("new-session", "-d", "-x", "250", "-y", "100", "-c", home, "exec env -i TERM=screen HOME=$PWD PATH="+bin+":/usr/bin:/bin "+shell)
+	pid := strings.TrimSpace(tmux("display-message", "-p", "#{pane_pid}"))
+	defer func() {
+		tmux("kill-server")
+		// A shell writes its history as it goes, into the folder that is to be removed.
+		eventually(t, "the shell to exit", func() bool {
+			_, err := os.Readlink("/proc/" + pid + "/exe")
+			return err != nil
+		})
+	}()
 	waitFor := func(text string) (screen string) {
 		eventually(t, text+" on the screen", func() bool {
 			screen = tmux("capture-pane", "-p")
