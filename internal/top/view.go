@@ -67,14 +67,17 @@ func (m *model) view(width, height int) []line {
 	}
 	room := max(height-len(head)-1, 0)
 	var body []line
+	help := m.help()
 	if m.open == noEvent {
 		body = m.table(width, room)
 	} else {
 		body = m.detail(&m.rows[m.open])
 		m.page, m.detailTop = max(room-1, 1), min(m.detailTop, max(len(body)-room, 0))
-		body = body[m.detailTop:]
+		if body = body[m.detailTop:]; len(body) > room {
+			help.text += fmt.Sprintf("  (%d more lines)", len(body)-room)
+		}
 	}
-	lines := slices.Concat(head, append(body, make([]line, room)...)[:room], []line{m.help()})[:height]
+	lines := slices.Concat(head, append(body, make([]line, room)...)[:room], []line{help})[:height]
 	for i, l := range lines {
 		if l.style == reversed {
 			l.text += strings.Repeat(" ", width)

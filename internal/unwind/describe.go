@@ -3,6 +3,7 @@ package unwind
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,7 +74,10 @@ func (u *Unwinder) DescribeLast() {
 	u.pointsMutex.Unlock()
 	u.debugMutex.Lock()
 	defer u.debugMutex.Unlock()
-	for m, points := range byModule {
+	// The program has the most points, and tends to have the most debug info: it
+	// comes first, when the least memory is in use.
+	for _, m := range slices.SortedFunc(maps.Keys(byModule), func(a, b *module) int { return len(byModule[b]) - len(byModule[a]) }) {
+		points := byModule[m]
 		var sources map[uint64][]debuginfo.Frame
 		var addresses []uint64
 		for _, p := range points {
@@ -88,7 +92,7 @@ func (u *Unwinder) DescribeLast() {
 		for _, p := range points {
 			u.name(p, sources[p.address])
 		}
-		u.unloadSource(m)
+		u.unload(m)
 	}
 }
 

@@ -2,7 +2,7 @@ package unwind
 
 import (
 	"debug/elf"
-	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"utrace/internal/addrspace"
@@ -92,16 +92,21 @@ func (u *Unwinder) loadSource(m *module) bool {
 	return m.source != nil
 }
 
-func (u *Unwinder) unloadSource(m *module) {
+// unload gives back the memory that describing took, for the next file to use.
+func (u *Unwinder) unload(m *module) {
 	file := m.file()
-	if file == nil || m.source == nil {
+	if file == nil {
 		return
 	}
-	m.source, m.soughtSource = nil, false
-	if debug, err := u.finder.Local(file); err == nil {
-		debug.Evict()
+	file.Evict()
+	if m.source == nil {
+		return
 	}
-	runtime.GC() // The next file's debug info then takes this one's place.
+	m.source, m.soughtSource, m.symbols = nil, false, nil
+	if debugFile, err := u.finder.Local(file); err == nil {
+		debugFile.Evict()
+	}
+	debug.FreeOSMemory()
 }
 
 // file is nil if the module's tables cannot be read, or no longer.
