@@ -18,6 +18,8 @@ const (
 	CPlusPlus
 	Rust
 	Go
+	// Unknown is that of a partial unit, in which dwz keeps what units share.
+	Unknown
 )
 
 // LanguageOf returns the language of the unit that holds e.
@@ -26,6 +28,8 @@ func LanguageOf(e dwarfdata.Entry) Language {
 		return C
 	}
 	switch e.Unit.Root().Attr(dwarf.AttrLanguage).Number {
+	case 0:
+		return Unknown
 	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b:
 		return CPlusPlus
 	case 0x1c:
@@ -44,8 +48,7 @@ func QualifiedName(e dwarfdata.Entry) string {
 	if name == "" || !e.Exists() {
 		return name
 	}
-	// A partial unit, which dwz makes, names no language.
-	if language := LanguageOf(e); language == Go || language == C && e.Unit.Root().Tag() != dwarf.TagPartialUnit {
+	if language := LanguageOf(e); language == Go || language == C {
 		return name
 	}
 	for range maxNesting {

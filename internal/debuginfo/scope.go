@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"slices"
 	"sort"
+	"strings"
 
 	"utrace/internal/dwarfdata"
 )
@@ -199,8 +200,11 @@ func (s *Scope) isRejoinedPart() bool {
 func (b *body) isOptimized() bool {
 	const attrGNUAllCallSites dwarf.Attr = 0x2117
 	e := b.root.Entry
-	if LanguageOf(e) == Rust {
+	switch LanguageOf(e) {
+	case Rust:
 		return len(b.inlined) > 0
+	case Go:
+		return !strings.Contains(e.Unit.Root().Attr(dwarf.AttrProducer).Text(), " -N")
 	}
 	return b.unit.hasMarkers() || IsFromLLVM(e.Unit) && (e.Flag(dwarf.AttrCallAllCalls) || e.Flag(attrGNUAllCallSites))
 }

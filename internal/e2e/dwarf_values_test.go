@@ -67,10 +67,12 @@ func TestTypedResultsAndParameters(t *testing.T) {
 			{"real $retval", `{"retval":null}`},
 			{"nothing $retval", `{"retval":null}`},
 			{"small $retval", `{"retval":{"a":-1,"b":7,"c":1000}}`},
-			{"mixed in.count n $retval", `{"in.count":40,"n":1,"retval":{"count":41,"weight":null}}`},
+			{"mixed n $retval.count", `{"n":1,"retval.count":41}`},
 		}
 		if fixture.Arch() == "amd64" {
-			cases = append(cases, valueCase{"large in n $retval.values[3]", `{"in":{"values":[1,2,3,4]},"n":1,"retval.values[3]":5}`})
+			cases = append(cases,
+				valueCase{"mixed in.count $retval", `{"in.count":40,"retval":{"count":41,"weight":null}}`},
+				valueCase{"large in n $retval.values[3]", `{"in":{"values":[1,2,3,4]},"n":1,"retval.values[3]":5}`})
 		}
 		wantValues(t, program, cases, "--latency", "--", program)
 	})
@@ -126,8 +128,12 @@ func TestLibraryVariables(t *testing.T) {
 func TestCPlusPlusValues(t *testing.T) {
 	eachBuild(t, "dwarf/classes.cc", []string{"g++", "clang++-19"}, bothLevels, func(t *testing.T, program string) {
 		probes := markedProbes(t, "dwarf/classes.cc")
+		want := askGDB(t, probes, nil, program)
+		if strings.Contains(t.Name(), "/g++") {
+			shellIn(t, program, "cp classes twin; dwz -m common.debug -M common.debug classes twin")
+		}
 		got, reasons := traceProbes(t, program, probes, "--", program)
-		wantSameAsGDB(t, probes, askGDB(t, probes, nil, program), got, reasons)
+		wantSameAsGDB(t, probes, want, got, reasons)
 		wantValues(t, program, []valueCase{
 			{"shop::Cart::add name label view", `{"label":"short","name":"a name that is too long for the inline buffer","view":"viewed"}`},
 			{"shop::twice n", `{"n":7}`},

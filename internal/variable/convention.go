@@ -32,7 +32,7 @@ type passing struct {
 	known       bool
 }
 
-func (f *Frame) classify(t dataType, language debuginfo.Language) passing {
+func (f *Frame) classify(t dataType) passing {
 	if isStdString(t) {
 		return passing{byReference: true, known: true}
 	}
@@ -41,9 +41,9 @@ func (f *Frame) classify(t dataType, language debuginfo.Language) passing {
 	switch {
 	case size < 0 || t.isVector():
 		return passing{}
-	case language == debuginfo.Rust:
+	case debuginfo.LanguageOf(f.point.Function.Entry) == debuginfo.Rust:
 		return classifyRust(t)
-	case language == debuginfo.CPlusPlus && isPinned(t, 0):
+	case isPinned(t, 0):
 		return passing{byReference: true, known: true}
 	case f.isARM:
 		return classifyARM(t)
@@ -226,10 +226,9 @@ func returnsInMemory(t dataType, how passing) bool {
 func (f *Frame) passedByConvention(parameter dwarfdata.Entry) (location, bool) {
 	const floatRegisters = 8
 	function := f.point.Function.Entry
-	language := debuginfo.LanguageOf(function.Declaration())
 	c := caller{Frame: f, integers: f.abi.Arguments, floats: floatRegisters}
 	if result := typeOf(function).bare(); result.Exists() && !f.isARM {
-		how := f.classify(result, language)
+		how := f.classify(result)
 		if !how.known {
 			return nil, false
 		}
@@ -243,7 +242,7 @@ func (f *Frame) passedByConvention(parameter dwarfdata.Entry) (location, bool) {
 	})
 	for _, e := range parameters {
 		t := f.complete(typeOf(e).bare())
-		how := f.classify(t, language)
+		how := f.classify(t)
 		if !how.known {
 			break
 		}
@@ -266,15 +265,15 @@ func (f *Frame) Result(wanted spec.Value) (Operand, error) {
 	if !o.Exists() {
 		return Operand{Value: missing(fetch.Value{Name: wanted.Name, TypeName: "void"}, returnsNothing)}, nil
 	}
-	o.at = f.resultLocation(f.complete(o.bare()), debuginfo.LanguageOf(function.Declaration()))
+	o.at = f.resultLocation(f.complete(o.bare()))
 	return f.operand(o, wanted)
 }
 
 const returnsNothing unavailable = "the function returns nothing"
 
-func (f *Frame) resultLocation(t dataType, language debuginfo.Language) location {
+func (f *Frame) resultLocation(t dataType) location {
 	const secondResult, floatResults = 1, 4 // rdx or x1
-	how := f.classify(t, language)
+	how := f.classify(t)
 	switch {
 	case !f.followsConvention():
 		return nowhere(unavailable("the compiler changed this copy's signature, and may have dropped its result"))

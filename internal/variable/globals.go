@@ -19,13 +19,14 @@ func eachOutsideFunctions(unit *dwarfdata.Unit, seen map[*dwarfdata.Unit]bool, v
 		return
 	}
 	seen[unit] = true
+	hasNesting := debuginfo.LanguageOf(unit.Root()) != debuginfo.C
 	unit.Root().Walk(func(e dwarfdata.Entry, _ int) bool {
 		if visit(e); e.Tag() == dwarf.TagImportedUnit {
 			if root := e.Attr(dwarf.AttrImport).Entry(); root.Exists() {
 				eachOutsideFunctions(root.Unit, seen, visit)
 			}
 		}
-		return dwarfdata.IsNamespace(e.Tag()) && e.Tag() != dwarf.TagEnumerationType && debuginfo.LanguageOf(e) != debuginfo.C
+		return dwarfdata.IsNamespace(e.Tag()) && e.Tag() != dwarf.TagEnumerationType && hasNesting
 	})
 }
 

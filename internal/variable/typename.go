@@ -52,11 +52,11 @@ func (t dataType) ownName() string {
 	keyword := map[dwarf.Tag]string{
 		dwarf.TagStructType: "struct", dwarf.TagClassType: "class", dwarf.TagUnionType: "union", dwarf.TagEnumerationType: "enum",
 	}[t.Tag()]
-	name := t.Name()
+	name, language := t.Name(), debuginfo.LanguageOf(t.Entry)
 	switch {
 	case !t.Exists():
 		return "void"
-	case keyword != "" && (name == "" || debuginfo.LanguageOf(t.Entry) == debuginfo.C):
+	case keyword != "" && (name == "" || language == debuginfo.C || language == debuginfo.Unknown):
 		return keyword + " " + cmp.Or(debuginfo.QualifiedName(t.Entry), "{...}")
 	case keyword != "" || t.Tag() == dwarf.TagTypedef:
 		return debuginfo.QualifiedName(t.Entry)
