@@ -26,10 +26,8 @@ func Load(file *object.File) *Table {
 	if !slices.ContainsFunc(file.ELF.Sections, isGoSection) {
 		return nil
 	}
-	image := image{file: file, relocations: file.Stored(file.ELF.SectionByType(elf.SHT_RELA))}
-	if dynamic := file.ELF.Section(".rela.dyn"); dynamic != nil {
-		image.relocations = file.Stored(dynamic)
-	}
+	// Go's own linker writes the values into the file too.
+	image := image{file: file, relocations: file.Stored(file.ELF.Section(".rela.dyn"))}
 	// Go 1.26 gives the module a section. Before, it lay among other data.
 	for _, name := range []string{".go.module", ".noptrdata"} {
 		if section := file.ELF.Section(name); section != nil {

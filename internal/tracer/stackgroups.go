@@ -29,7 +29,8 @@ const (
 // stackGroups counts hits by values and stack. The kernel cannot, since it does
 // not unwind; it still keeps the totals, so a hit lost on the way is overflow.
 type stackGroups struct {
-	stopping, stopped chan struct{}
+	// done is closed when the goroutine that reads the ring has ended.
+	done chan struct{}
 
 	// mutex guards the ring, the stack reader and the rest of these fields.
 	mutex  sync.Mutex
@@ -56,31 +57,21 @@ type stackGroup struct {
 
 func (t *Tracer) startStackGroups() *stackGroups {
 	g := &stackGroups{
-		stopping: make(chan struct{}), stopped: make(chan struct{}),
+		done:   make(chan struct{}),
 		groups: map[stackGroupKey]*stackGroup{}, dropped: map[int]uint64{},
 	}
 	go func() {
-		defer close(g.stopped)
+		defer close(g.done)
 		// The thread is never unlocked, so that its priority ends with it.
 		runtime.LockOSThread()
 		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), readerNiceness)
-		for t.WaitForHits(stackPollInterval) == nil {
-			select {
-			case <-g.stopping:
-				return
-			default:
-			}
+		for !t.stopped.Load() && t.WaitForHits(stackPollInterval) == nil {
 			g.mutex.Lock()
 			t.countStacks(g)
 			g.mutex.Unlock()
 		}
 	}()
 	return g
-}
-
-func (g *stackGroups) stop() {
-	close(g.stopping)
-	<-g.stopped
 }
 
 // countStacks empties the ring.

@@ -1,7 +1,6 @@
 package tracer
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
@@ -65,7 +64,7 @@ type mirror struct {
 
 func (t *Tracer) configureStacks(spec *ebpf.CollectionSpec, values settings, cpus, slotsPerCPU int) {
 	const knownEnds = 1 << 12
-	window := 1 << bits.Len(uint(cmp.Or(t.options.StackSize, DefaultStackSize)-1))
+	window := 1 << bits.Len(uint(max(t.options.StackSize, MinStackSize)-1))
 	shadowsPerCPU := min(max(shadowsBudget/window/cpus, 1), 8, slotsPerCPU)
 	values[sampleVarStackPages] = uint32(window / stackPageSize)
 	values[sampleVarShadowsPerCpu] = uint32(shadowsPerCPU)
@@ -105,7 +104,8 @@ func (t *Tracer) WatchMappings(pids []int) error {
 func (t *Tracer) closeStacks() {
 	t.stackTimes.unmap()
 	if t.stackGroups != nil {
-		t.stackGroups.stop()
+		t.stopped.Store(true)
+		<-t.stackGroups.done
 	}
 	if t.stacks != nil && t.stacks.history != nil {
 		t.stacks.finder.Close()
