@@ -25,6 +25,7 @@ struct clock {
 };
 
 SETTING u32 pairs_calls;
+SETTING u32 has_loops;
 SETTING u32 raw_durations;
 SETTING u64 slower_ns;
 
@@ -32,6 +33,8 @@ MAP(frames, LRU_HASH, 0, sizeof(struct frame_key), sizeof(struct record));
 // The clock of each strand, and the number of spans that it has open per event.
 TYPED_MAP(clocks, LRU_HASH, 0, struct frame_key, struct clock);
 TYPED_MAP(open_spans, LRU_HASH, 0, struct frame_key, s64);
+// The calls that are on their way back to their first instruction.
+TYPED_MAP(looping, LRU_HASH, 0, struct frame_key, u8);
 
 // runtime.g starts with the bounds of its stack.
 #define G_STACK_HIGH 8
@@ -48,9 +51,8 @@ INLINE struct clock *clock_of(struct machine *m)
 	return map_lookup(&clocks, &key);
 }
 
-GLOBAL int begin_hit(u32 slot)
+INLINE void find_strand(struct machine *m)
 {
-	USE_SLOT(slot);
 	u64 ids = current_pid_tid(), g = m->registers.word[REGISTER_GOROUTINE];
 	m->process = ids >> 32;
 	m->strand = (u32)ids;
@@ -60,7 +62,12 @@ GLOBAL int begin_hit(u32 slot)
 		m->strand = g;
 	else
 		m->in_goroutine = 0;
+}
 
+GLOBAL int begin_hit(u32 slot)
+{
+	USE_SLOT(slot);
+	find_strand(m);
 	struct clock *clock = clock_of(m);
 	m->epoch = clock ? clock->epoch : m->now;
 	m->cost = clock ? clock->cost : 0;
@@ -110,6 +117,26 @@ INLINE struct frame_key call_key(struct machine *m, struct action *action)
 INLINE struct frame_key span_key(struct machine *m, struct action *action)
 {
 	return (struct frame_key){ m->process, action->pair, m->strand, 0 };
+}
+
+// Tells a call from a further pass of a loop at the function's first instruction.
+// Returns 1 if the action has nothing more to do.
+GLOBAL int follow_loop(u32 slot, u32 action_index)
+{
+	USE_SLOT(slot);
+	USE_ACTION(action_index);
+	if (action->role != ROLE_LOOP && action->role != ROLE_LOOP_EXIT && !(action->flags & ACTION_HEADS_LOOP))
+		return 0;
+	if (!pairs_calls)
+		find_strand(m);
+	struct frame_key key = { m->process, action->event, m->strand, depth_of(m, action) };
+	if (action->role == ROLE_LOOP) {
+		u8 present = 1;
+		map_update(&looping, &key, &present, ANY);
+		return 1;
+	}
+	int was_looping = !map_delete(&looping, &key);
+	return was_looping || action->role == ROLE_LOOP_EXIT;
 }
 
 INLINE void note_entry(struct machine *m, struct record *r, struct action *action)
@@ -165,6 +192,10 @@ GLOBAL int take_frame(u32 slot, u32 action_index)
 	USE_SLOT(slot);
 	USE_ACTION(action_index);
 	struct frame_key key = call_key(m, action);
+	if (action->role == ROLE_BYPASS) {
+		map_delete(&frames, &key);
+		return 0;
+	}
 	if (action->role == ROLE_SPAN_END) {
 		key = span_key(m, action);
 		s64 *open = map_lookup(&open_spans, &key);

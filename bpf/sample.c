@@ -43,6 +43,8 @@ GLOBAL int run_action(u32 slot, u32 action_index)
 {
 	USE_SLOT(slot);
 	USE_ACTION(action_index);
+	if (has_loops && follow_loop(slot, action_index))
+		return 0;
 	if (pairs_calls && is_exit(action->role))
 		return close_frame(slot, action_index);
 	struct event_tally *event = tally_of(action->event);
@@ -107,6 +109,8 @@ int on_hit(struct registers *registers)
 	if (!probe || stopped || !in_scope(cookie))
 		return 0;
 	count_hit(cookie);
+	if (!probe->actions && !pairs_calls)
+		return 0;
 
 	int slot = take_slot();
 	if (slot == NO_SLOT) {

@@ -20,6 +20,9 @@ enum role {
 	ROLE_LANDING,
 	ROLE_SPAN_START,
 	ROLE_SPAN_END,
+	ROLE_BYPASS,
+	ROLE_LOOP,
+	ROLE_LOOP_EXIT,
 };
 
 enum action_flag {
@@ -37,6 +40,8 @@ enum action_flag {
 	ACTION_MEASURE = 128,
 	// Calibration: no filter applies and no histogram is kept.
 	ACTION_INTERNAL = 256,
+	// A loop can lead back to this entry.
+	ACTION_HEADS_LOOP = 512,
 };
 
 struct action {

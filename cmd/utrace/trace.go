@@ -115,12 +115,14 @@ func (t *trace) format(run *session.Session, out output) report.HitFormat {
 		return timeline
 	}
 	lines := report.TextLines{Start: run.StartTime(), Heading: isTerminal(out.File)}
+	filtered := t.options.Slower > 0 || t.options.SampleOneIn > 1
 	for _, e := range run.Plan.Events {
+		filtered = filtered || e.Condition != nil
 		lines.EventWidth = max(lines.EventWidth, len(e.Name))
 		lines.Timed = lines.Timed || e.Mode == plan.Calls || e.Mode == plan.Spans
 	}
 	if t.options.Announce {
-		return &report.Tree{TextLines: lines}
+		return &report.Tree{TextLines: lines, Unfiltered: !filtered}
 	}
 	return &lines
 }

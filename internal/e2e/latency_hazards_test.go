@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -95,6 +97,10 @@ func TestLatencyOfEveryFunction(t *testing.T) {
 					t.Errorf("%s: %d calls, but %+v", event, row.Count, row.Latency)
 				}
 			}
+			// The C runtime's functions have neither a size nor unwind data.
+			if row := rows[program+":frame_dummy"]; name != "go" && row.Latency.Calls != 1 {
+				t.Errorf("frame_dummy: %+v", row)
+			}
 			if row := rows[program+":"+c.entry]; row.Count != 1 || row.Latency.Unfinished != 1 {
 				t.Errorf("%s: %+v", c.entry, row)
 			}
@@ -139,5 +145,18 @@ func TestSpanOverFailingQuery(t *testing.T) {
 	// A sleep never ends early, so its lower bound is no matter of timing.
 	if got := parseStat(t, report())["query"].Latency; got.Calls != 3 || got.Unfinished != 1 || got.Max < 49e6 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestGoResultsOfDeferAndCgo(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, hazardFixture("go", "results/main.go"))
+	hits, _ := traceJSON(t, "--latency", "-e", program+":main._Cfunc_scale $params $retval", "-e", program+":main.deferring $retval", "--", program)
+	var got []string
+	for _, hit := range hits {
+		got = append(got, fmt.Sprint(hit.Args))
+	}
+	if want := []string{"map[p0:3 p1:7 retval:21]", "map[retval:map[sum:122 text:done]]"}; !slices.Equal(got, want) {
+		t.Errorf("%q, want %q", got, want)
 	}
 }

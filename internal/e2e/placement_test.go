@@ -113,11 +113,26 @@ func TestMovedProbesReadTheSameValues(t *testing.T) {
 	}
 }
 
-func TestLoopToEntryIsReported(t *testing.T) {
+func TestLoopToEntryIsOneCall(t *testing.T) {
 	t.Parallel()
 	traps := buildTraps(t)
-	if report := run(t, "stat", "-e", traps+":loops_to_entry", "--", traps).mustSucceed(t).Stderr; !strings.Contains(report, "each such pass counts") {
-		t.Error(report)
+	for _, flag := range []string{"--attach=auto", "--no-move", "--latency"} {
+		rows, calls := runTraps(t, traps, flag, "-e", traps+":loops_*")
+		for name, row := range rows {
+			if name == "loops_unseen" {
+				if row.Status != "partial" || !strings.Contains(row.Reason, "each such pass counts") {
+					t.Errorf("%s %s: %+v", flag, name, row)
+				}
+			} else if wantCount(t, rows, name, calls[name]); flag == "--latency" && row.Latency.Calls != calls[name] {
+				t.Errorf("%s: %+v", name, row.Latency)
+			}
+		}
+	}
+	hits, _ := traceJSON(t, "--latency", "-e", traps+":loops_to_entry n=$arg1", "--", traps)
+	for i, hit := range hits {
+		if got := fmt.Sprint(hit.Args["n"]); got != strconv.Itoa(i+1) {
+			t.Errorf("call %d has the argument %s", i+1, got)
+		}
 	}
 }
 

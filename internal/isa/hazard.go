@@ -17,6 +17,7 @@ const (
 	SeesTrapFlag
 	Exclusive
 	NotSteppable
+	Restarts
 	FiveByteNop
 	TenByteNop
 	PushesReturnAddress
@@ -37,6 +38,7 @@ func (h Hazard) String() string {
 		SeesTrapFlag:        "would see the single-stepping that a probe needs",
 		Exclusive:           "is part of an exclusive load and store, which a probe would make fail for ever",
 		NotSteppable:        "is one that the kernel refuses to probe",
+		Restarts:            "is one that Go runs again after it preempts a goroutine",
 		FiveByteNop:         "is a 5-byte nop, which some kernels turn into a call that overwrites the red zone",
 		TenByteNop:          "is a 10-byte nop, which this kernel refuses to probe",
 		PushesReturnAddress: "is a call, where a probe can crash a process that has a shadow stack",

@@ -17,6 +17,9 @@ func (c *Code) assess(inst *isa.Inst, address uint64) (isa.Cost, isa.Hazard) {
 		if hazard == isa.Harmless && c.leadsToExclusiveStore(address) {
 			hazard = isa.Exclusive
 		}
+		if hazard == isa.Harmless && c.restartsAfterPreemption(inst, address) {
+			hazard = isa.Restarts
+		}
 	case hazard == isa.PushesReturnAddress:
 		if c.options.NoShadowStacks || !c.allowsShadowStacks() {
 			hazard = isa.Harmless
@@ -31,6 +34,18 @@ func (c *Code) assess(inst *isa.Inst, address uint64) (isa.Cost, isa.Hazard) {
 		return isa.Emulated, isa.Harmless
 	}
 	return inst.Cost, hazard
+}
+
+// restartsAfterPreemption reports whether inst sets the scratch register of Go's
+// arm64 assembler. Preemption destroys that, so the runtime resumes at the start
+// of the sequence that needs it, and only the last instruction runs once.
+func (c *Code) restartsAfterPreemption(inst *isa.Inst, address uint64) bool {
+	const scratch = 27
+	if inst.Writes != isa.SetOf(scratch) {
+		return false
+	}
+	f, _ := c.functionAt(address)
+	return f.Go
 }
 
 // allowsShadowStacks reports whether the file is marked as working with them.

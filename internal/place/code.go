@@ -13,6 +13,7 @@ package place
 import (
 	"debug/elf"
 	"fmt"
+	"slices"
 
 	"utrace/internal/cfi"
 	"utrace/internal/isa"
@@ -61,6 +62,8 @@ type Code struct {
 	callers     *callers
 	slots       map[uint64]object.Slot
 	callees     map[uint64]callee
+	// symbolStarts is sorted.
+	symbolStarts []uint64
 	// unwindsFromSignal is nil until it is needed.
 	unwindsFromSignal *bool
 }
@@ -102,6 +105,27 @@ func (c *Code) sized(f Function) Function {
 		}
 	}
 	return f
+}
+
+// nextSymbol bounds code that has neither a size nor unwind data, such as the C
+// runtime's _init. It returns start if no section holds that.
+func (c *Code) nextSymbol(start uint64) uint64 {
+	end := start
+	for _, s := range c.file.ELF.Sections {
+		if s.Flags&elf.SHF_EXECINSTR != 0 && start-s.Addr < s.Size {
+			end = s.Addr + s.Size
+		}
+	}
+	if c.symbolStarts == nil {
+		for _, symbol := range c.file.Symbols() {
+			c.symbolStarts = append(c.symbolStarts, symbol.Address)
+		}
+		slices.Sort(c.symbolStarts)
+	}
+	if next, _ := slices.BinarySearch(c.symbolStarts, start+1); next < len(c.symbolStarts) {
+		end = min(end, c.symbolStarts[next])
+	}
+	return max(start, end)
 }
 
 // boundsAt tries unwind data first, which needs no sorted symbols.

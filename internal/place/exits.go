@@ -22,6 +22,7 @@ const (
 	Return     ExitKind = iota // a return instruction of the function or its cold parts
 	TailReturn                 // a return instruction of code that it jumps to
 	Landing                    // the instruction after a call of it
+	Bypass                     // a jump to a Landing: a call that is open there never returned
 )
 
 // Exit is an instruction at which a call can end. Its Point is the return
@@ -44,7 +45,9 @@ type Exits struct {
 
 // Exits finds where calls of f end; needs are those of the values read there.
 func (c *Code) Exits(f Function, needs Needs) Exits {
-	f = c.sized(f)
+	if f = c.sized(f); f.End == f.Start {
+		f.End = c.nextSymbol(f.Start)
+	}
 	w := exitWalk{Code: c, needs: needs, root: f}
 	if f.End == f.Start {
 		w.lose("has no known size")
@@ -65,6 +68,9 @@ func (c *Code) Exits(f Function, needs Needs) Exits {
 	if w.replaceable {
 		exits.Unseen = append(exits.Unseen, f.label()+" makes a tail call to an exported function; if another file replaces that one, calls that end that way are unfinished")
 	}
+	if w.reentered {
+		exits.Unseen = append(exits.Unseen, f.label()+" can be called again by its own tail calls; of such a chain only the last call is seen to return")
+	}
 	slices.SortFunc(w.exits, func(a, b Exit) int { return cmp.Compare(a.Address, b.Address) })
 	exits.Sites = w.exits
 	return exits
@@ -81,6 +87,8 @@ type exitWalk struct {
 	lost  []string
 	// replaceable is set if a tail call was followed that the loader may redirect.
 	replaceable bool
+	// reentered is set if the tail calls lead back to the root's entry.
+	reentered bool
 }
 
 // part is a function, or a cold part, that the walk has reached.
@@ -236,6 +244,7 @@ func (w *exitWalk) jump(from *part, target uint64) {
 		w.enter(from, target)
 		return
 	}
+	w.reentered = w.reentered || target == w.root.Start && from.jumps > 0
 	for _, p := range w.parts {
 		if p.body.contains(target) {
 			w.enter(p, target)
@@ -249,6 +258,11 @@ func (w *exitWalk) jump(from *part, target uint64) {
 		return
 	}
 	f, ok := w.FunctionAt(target)
+	if named, isNamed := w.functionAt(target); !ok && isNamed && named.Start == target {
+		f = named
+		f.End = w.nextSymbol(target)
+		ok = f.End > target
+	}
 	jumps := from.jumps
 	if !w.isColdPartOf(from.Function, f, target) {
 		jumps++

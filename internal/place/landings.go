@@ -71,6 +71,7 @@ func (c *Code) branchesTo(f Range) iter.Seq[branch] {
 // functions that jump to it, and says which calls those let the tracer see.
 func (c *Code) landings(f Function) ([]Exit, string) {
 	var exits []Exit
+	count := 0
 	callees := []Range{f.bounds()}
 	for i := 0; i < len(callees) && i <= maxTailCallees; i++ {
 		for b := range c.branchesTo(callees[i]) {
@@ -79,9 +80,10 @@ func (c *Code) landings(f Function) ([]Exit, string) {
 					callees = append(callees, b.from)
 				}
 			} else if exit, ok := c.landingAfter(b); ok {
-				exits = append(exits, exit)
+				exits = append(append(exits, exit), c.bypasses(exit)...)
+				count++
 			}
-			if len(exits) > maxLandings {
+			if count > maxLandings {
 				return nil, fmt.Sprintf("it has over %d callers to watch, so calls that end that way are unfinished", maxLandings)
 			}
 		}
@@ -91,8 +93,17 @@ func (c *Code) landings(f Function) ([]Exit, string) {
 
 func (c *Code) landingAfter(call branch) (Exit, bool) {
 	address := call.address + uint64(call.inst.Length)
-	inst, ok := c.decode(address)
-	cost, hazard := c.assess(&inst, address)
-	exit := Exit{Site: Site{Address: address, Point: address, Cost: cost}, Kind: Landing, EntryStack: -c.abi.ReturnAddressSize}
-	return exit, ok && hazard == isa.Harmless && call.from.contains(address)
+	site, ok := c.exactSite(address)
+	return Exit{Site: site, Kind: Landing, EntryStack: -c.abi.ReturnAddressSize}, ok && call.from.contains(address)
+}
+
+// bypasses returns the jumps to a landing. After a catch or a longjmp, control
+// can come that way while the call that was left is still open.
+func (c *Code) bypasses(landing Exit) (exits []Exit) {
+	for b := range c.branchesTo(Range{landing.Address, landing.Address + 1}) {
+		if site, ok := c.exactSite(b.address); ok && b.inst.Flow != isa.Call {
+			exits = append(exits, Exit{Site: site, Kind: Bypass, EntryStack: landing.EntryStack})
+		}
+	}
+	return exits
 }

@@ -49,8 +49,10 @@ type Site struct {
 	Cost       isa.Cost
 	// PassesFault is set if the site relies on FaultsWatched.
 	PassesFault bool
-	// Caveat, if set, is what a reader must know to trust the count.
-	Caveat string
+	// Loops lead back to an entry without a new call.
+	Loops []Loop
+	// CountsPasses is set instead if one of those cannot be watched.
+	CountsPasses bool
 
 	// lost is what changes between Point and Address.
 	lost Needs
@@ -122,8 +124,11 @@ func (m *mover) countEachCallOnce() {
 			return
 		}
 	}
-	if m.Kind == Entry && m.body.loopsToStart {
-		m.start.Caveat = m.Function.label() + " jumps back to its first instruction, and each such pass counts as a call"
+	if m.Kind == Entry {
+		loops, watched := m.loopsToStart(m.Function)
+		m.start.Loops, m.start.CountsPasses = loops, !watched
+		// A fault does not show whether it came in the first pass.
+		m.FaultsWatched = m.FaultsWatched && len(loops) == 0
 	}
 }
 

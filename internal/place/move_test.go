@@ -39,7 +39,7 @@ func TestTraps(t *testing.T) {
 				}
 				checked++
 				request := entry(f)
-				if site := mustPlace(t, code, request); site.Moved() != int64(want.Address) || site.Caveat != "" {
+				if site := mustPlace(t, code, request); site.Moved() != int64(want.Address) || site.CountsPasses {
 					t.Errorf("%s: %+v, want +%d", f.Name, site, want.Address)
 				}
 				if withValues, ok := s.symbols[f.Name+".values"]; ok {
@@ -66,10 +66,21 @@ func TestTraps(t *testing.T) {
 			if site := mustPlace(t, code, watched); site.Moved() != int64(s.symbols["stay_before_fault.watched"].Address) || !site.PassesFault {
 				t.Errorf("with faults watched: %+v", site)
 			}
-			if site := mustPlace(t, code, entry(s.function(t, "loops_to_entry"))); !strings.Contains(site.Caveat, "each such pass counts") {
-				t.Errorf("a loop to the entry has the caveat %q", site.Caveat)
+			if site := mustPlace(t, code, entry(s.function(t, "loops_to_entry"))); len(site.Loops) != 1 || site.Loops[0].After == nil {
+				t.Errorf("a loop to the entry: %+v", site)
 			}
 		})
+	}
+}
+
+// Go resumes a preempted goroutine at the adrp of an access to a global.
+func TestGoRestartsSequencesOnArm(t *testing.T) {
+	s := traps(t, armCompiler)
+	for i := range s.functions {
+		s.functions[i].Go = true
+	}
+	if site := mustPlace(t, s.code(place.Options{NoMove: true}), entry(s.function(t, "go_global"))); site.Moved() != 4 {
+		t.Errorf("%+v, want +4", site)
 	}
 }
 

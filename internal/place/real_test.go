@@ -83,9 +83,10 @@ func TestEveryReturnOfRealFiles(t *testing.T) {
 			reached := map[uint64]bool{}
 			for _, f := range s.functions {
 				for _, exit := range code.Exits(f, place.Needs{}).Sites {
-					reached[exit.Point] = reached[exit.Point] || exit.Kind != place.Landing
+					isReturn := exit.Kind == place.Return || exit.Kind == place.TailReturn
+					reached[exit.Point] = reached[exit.Point] || isReturn
 					inst := s.decode(exit.Point)
-					if exit.Kind != place.Landing && inst.Flow != isa.Return || code.CheckBoundary(exit.Address) != nil {
+					if isReturn && inst.Flow != isa.Return || code.CheckBoundary(exit.Address) != nil {
 						t.Errorf("%+v is no exit of %#x", exit, f.Start)
 					}
 				}
@@ -129,7 +130,7 @@ func TestGoEntriesFollowTheStackCheck(t *testing.T) {
 				})
 				if lastCheck != 0 {
 					checked++
-					if site := mustPlace(t, code, entry(f)); site.Address <= lastCheck || site.StackDelta != 0 || site.Caveat != "" {
+					if site := mustPlace(t, code, entry(f)); site.Address <= lastCheck || site.StackDelta != 0 || len(site.Loops) > 0 {
 						t.Errorf("%s: %+v is not right after the check at %#x", f.Name, site, lastCheck)
 					}
 				}

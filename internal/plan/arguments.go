@@ -102,6 +102,8 @@ func (b *binary) goString(at spot, wanted spec.Value) ([]fetch.Value, error) {
 
 var errGoAssembly = errors.New("Go's assembly follows no one calling convention; use %REGISTER or +OFFSET(%sp)") //nolint:staticcheck // a proper noun
 
+var errCgoStub = errors.New("a cgo stub passes its values on the stack; name the parameter, or probe the C function")
+
 func (b *binary) argument(at spot, wanted spec.Value) (operand, error) {
 	if at.marker != nil {
 		arguments := b.operands.Arguments(*at.marker)
@@ -135,6 +137,8 @@ func (b *binary) argumentRegisters(at spot) ([]int, error) {
 		return nil, fmt.Errorf("the compiler may have changed the arguments of %s; name the parameter, or probe that symbol", f.symbol)
 	case f.goAssembly:
 		return nil, errGoAssembly
+	case f.isGo && symname.IsCgoStub(f.name):
+		return nil, errCgoStub
 	case f.isGo:
 		return b.abi.GoArguments, nil
 	}

@@ -107,9 +107,13 @@ func (e eventBuilder) addPair(c call, pair int) {
 		e.Sites = append(e.Sites, exit)
 		return
 	}
-	roles := [...]Role{place.Return: Return, place.TailReturn: TailReturn, place.Landing: Landing}
+	roles := [...]Role{place.Return: Return, place.TailReturn: TailReturn, place.Landing: Landing, place.Bypass: Bypass}
 	for _, exit := range c.exits.Sites {
-		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], c.atExit)
+		values := c.atExit
+		if exit.Kind == place.Bypass {
+			values = reading{}
+		}
+		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], values)
 		site.Pair, site.Jumps, site.EntryStack = pair, exit.Jumps, exit.EntryStack
 	}
 	e.reportUnseen(c)

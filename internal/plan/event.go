@@ -71,11 +71,27 @@ func (e eventBuilder) addSite(at spot, role Role, reading reading, request place
 		e.skip(at, err.Error())
 		return nil
 	}
+	headsLoop := role != SpanEnd && e.addLoops(at, placed)
 	site := e.appendSite(at, placed, role, reading)
+	site.HeadsLoop = headsLoop
 	if site.AtEntry = at.kind == place.Entry; site.AtEntry || role == Enter {
 		site.EntryStack = placed.StackDelta
 	}
 	return site
+}
+
+// addLoops watches the branches back to an entry, and reports whether there are any.
+func (e eventBuilder) addLoops(at spot, entry place.Site) bool {
+	if entry.CountsPasses {
+		e.skip(at, "a jump back to this first instruction, so each such pass counts as a call")
+	}
+	for _, loop := range entry.Loops {
+		e.appendSite(at, loop.Branch, Loop, reading{})
+		if loop.After != nil {
+			e.appendSite(at, *loop.After, LoopExit, reading{}).EntryStack = loop.After.StackDelta
+		}
+	}
+	return len(entry.Loops) > 0
 }
 
 // appendSite records a placed probe. The result is valid until the next one.
@@ -87,9 +103,6 @@ func (e eventBuilder) appendSite(at spot, placed place.Site, role Role, reading 
 	site.Goroutine = b.runsOnGoroutine(at)
 	if placed.Point == at.address {
 		site.Named = at.named()
-	}
-	if placed.Caveat != "" {
-		e.note(placed.Caveat)
 	}
 	if at.marker != nil {
 		site.Semaphore, site.SharedSemaphorePage = at.marker.Semaphore, at.marker.Caveat != ""

@@ -63,7 +63,7 @@ type Skip struct {
 // Role is a site's part in its event.
 type Role uint8
 
-// The roles. Hits use only Hit, Spans only the last two.
+// The roles.
 const (
 	Hit          Role = iota
 	Enter             // a function's entry
@@ -73,10 +73,13 @@ const (
 	KernelReturn      // a kernel return probe, at the offset of its Enter
 	SpanStart
 	SpanEnd
+	Bypass   // a jump to a Landing, where an open call is dropped
+	Loop     // a branch back to an entry, whose next hit is no call
+	LoopExit // where that branch goes if it is not taken
 )
 
 func (r Role) String() string {
-	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end"}[r]
+	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end", "bypass", "loop", "loop-exit"}[r]
 }
 
 // NamedPlace is where in the source a probe asked to be. An address alone does
@@ -108,6 +111,8 @@ type Site struct {
 	// any other site that stands for a function's entry, which AtEntry marks.
 	EntryStack int64
 	AtEntry    bool
+	// HeadsLoop marks an entry that its event's Loop sites lead to.
+	HeadsLoop bool
 	// Goroutine marks Go code, whose calls and spans pair by goroutine.
 	Goroutine bool
 

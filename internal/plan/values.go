@@ -9,6 +9,7 @@ import (
 	"utrace/internal/fetch"
 	"utrace/internal/isa"
 	"utrace/internal/spec"
+	"utrace/internal/symname"
 )
 
 // operand is a value before its TYPE is applied.
@@ -74,6 +75,9 @@ func (b *binary) root(at spot, wanted spec.Value) (operand, error) {
 	case spec.Result:
 		if at.function.goAssembly {
 			return operand{}, errGoAssembly
+		}
+		if at.function.isGo && symname.IsCgoStub(at.function.name) {
+			return operand{}, errCgoStub
 		}
 		return inRegister(b.abi.Result, wanted), nil
 	case spec.Register:

@@ -75,7 +75,10 @@ func drawOctaves(octaves []octave, bounds func(octave) (string, string)) (lines 
 	}
 	for i, o := range octaves {
 		// Of a long gap only the ends are drawn.
-		if o.count == 0 && octaves[i-1].count == 0 && octaves[i+1].count == 0 {
+		if isInsideGap(octaves, i) && (isInsideGap(octaves, i-1) || isInsideGap(octaves, i+1)) {
+			if !isInsideGap(octaves, i-1) {
+				lines = append(lines, fmt.Sprintf("%*s :", width, ""))
+			}
 			continue
 		}
 		least, greatest := bounds(o)
@@ -84,4 +87,9 @@ func drawOctaves(octaves []octave, bounds func(octave) (string, string)) (lines 
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// isInsideGap relies on the first and the last octave having values.
+func isInsideGap(octaves []octave, i int) bool {
+	return octaves[i].count == 0 && octaves[i-1].count == 0 && octaves[i+1].count == 0
 }

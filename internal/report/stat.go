@@ -90,7 +90,7 @@ func (e *Event) Caveats() []string {
 		notes = append(notes, fmt.Sprintf("%s made no return that was seen", plural(e.Unreturned, "call")))
 	}
 	if e.Latency != nil && e.Latency.TooShort() {
-		notes = append(notes, fmt.Sprintf("too short to measure: its calls are lost in the %s that the probes take", FormatDuration(e.Latency.MeanCorrection())))
+		notes = append(notes, fmt.Sprintf("too short to measure: half or more of its calls are lost in the %s that the probes take", FormatDuration(e.Latency.MeanCorrection())))
 	}
 	if e.BucketsFull {
 		notes = append(notes, "the table of histograms is full, so distributions and percentiles leave some hits out; --groups makes it larger")

@@ -15,6 +15,9 @@ const mostTreeIndent = 40
 // filtered out takes none.
 type Tree struct {
 	TextLines
+	// Unfiltered means that a call whose end does not come was not timed, and
+	// so deserves a line.
+	Unfiltered bool
 	open map[strand][]openCall
 }
 
@@ -87,6 +90,8 @@ func (t *Tree) abandon(out []byte, calls []openCall, first int) ([]byte, []openC
 	for level := len(calls) - 1; level >= first; level-- {
 		if entry := &calls[level].entry; calls[level].written {
 			out = t.appendLine(out, entry, entry.Time, level, "} ", nil, " (not timed)")
+		} else if t.Unfiltered {
+			out = t.appendLine(t.writeEntries(out, calls[:level]), entry, entry.Time, level, "", entry.Values, " (not timed)")
 		}
 	}
 	return out, calls[:first]

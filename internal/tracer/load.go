@@ -120,6 +120,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 	values[sampleVarMaySleep] = bit[uint32](maySleep)
 	values[sampleVarNeedsTime] = bit[uint32](tables.pairsCalls || options.usesRing())
 	values[sampleVarPairsCalls] = bit[uint32](tables.pairsCalls)
+	values[sampleVarHasLoops] = bit[uint32](tables.hasLoops)
 	values[sampleVarRawDurations] = bit[uint32](options.Raw)
 	values[sampleVarSlowerNs] = uint64(options.Slower)
 
@@ -181,9 +182,12 @@ func (t *Tracer) sizeHashMaps(sizes map[string]int, cpus int) error {
 		const perEvent, perGroup = 128, 4
 		sizes[sampleMapBuckets] = min(1<<13+perEvent*t.planEvents, 1<<20) + perGroup*sizes[sampleMapGroups]
 	}
+	// Each CPU keeps a stock of entries from an LRU map to itself.
+	stock := 256 * cpus
+	if t.tables.hasLoops {
+		sizes[sampleMapLooping] = stock + 1<<12
+	}
 	if t.tables.pairsCalls {
-		// Each CPU keeps a stock of entries from an LRU map to itself.
-		stock := 256 * cpus
 		sizes[sampleMapFrames] = stock + entriesFor(recordSize+t.tables.shownSize+entryOverhead, 1<<11, 1<<16)
 		sizes[sampleMapClocks] = stock + 1<<13
 		sizes[sampleMapOpenSpans] = stock + 1<<13

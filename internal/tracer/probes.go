@@ -44,8 +44,8 @@ type trapKind struct {
 // At one instruction, what ended before it comes first and returns come last,
 // inner calls before those that jumped to them.
 var roleOrder = [...]int{
-	plan.Landing: 0, plan.SpanEnd: 1, plan.Hit: 2, plan.SpanStart: 3, plan.Enter: 4,
-	plan.Return: 5, plan.TailReturn: 6, plan.KernelReturn: 7,
+	plan.Landing: 0, plan.Bypass: 1, plan.LoopExit: 2, plan.SpanEnd: 3, plan.Hit: 4, plan.SpanStart: 5, plan.Enter: 6,
+	plan.Loop: 7, plan.Return: 8, plan.TailReturn: 9, plan.KernelReturn: 10,
 }
 
 // mergeSites gives sites that share an instruction one probe. Probes come

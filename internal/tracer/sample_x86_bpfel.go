@@ -38,6 +38,7 @@ const (
 	sampleActionFlagACTION_SAME_CALL      sampleActionFlag = 64
 	sampleActionFlagACTION_MEASURE        sampleActionFlag = 128
 	sampleActionFlagACTION_INTERNAL       sampleActionFlag = 256
+	sampleActionFlagACTION_HEADS_LOOP     sampleActionFlag = 512
 )
 
 type sampleBucketKey struct {
@@ -221,6 +222,9 @@ const (
 	sampleRoleROLE_LANDING     sampleRole = 4
 	sampleRoleROLE_SPAN_START  sampleRole = 5
 	sampleRoleROLE_SPAN_END    sampleRole = 6
+	sampleRoleROLE_BYPASS      sampleRole = 7
+	sampleRoleROLE_LOOP        sampleRole = 8
+	sampleRoleROLE_LOOP_EXIT   sampleRole = 9
 )
 
 type sampleScale uint32
@@ -318,6 +322,7 @@ const (
 	sampleMapFrames              = "frames"
 	sampleMapGroups              = "groups"
 	sampleMapHits                = "hits"
+	sampleMapLooping             = "looping"
 	sampleMapMachines            = "machines"
 	sampleMapOpenSpans           = "open_spans"
 	sampleMapProbes              = "probes"
@@ -339,6 +344,7 @@ const (
 	sampleVarFieldType           = "field_type"
 	sampleVarFollowChildren      = "follow_children"
 	sampleVarGroupsByStack       = "groups_by_stack"
+	sampleVarHasLoops            = "has_loops"
 	sampleVarHitsPerShard        = "hits_per_shard"
 	sampleVarMaySleep            = "may_sleep"
 	sampleVarMostActions         = "most_actions"
@@ -428,6 +434,7 @@ type sampleMapSpecs struct {
 	Frames         *ebpf.MapSpec `ebpf:"frames"`
 	Groups         *ebpf.MapSpec `ebpf:"groups"`
 	Hits           *ebpf.MapSpec `ebpf:"hits"`
+	Looping        *ebpf.MapSpec `ebpf:"looping"`
 	Machines       *ebpf.MapSpec `ebpf:"machines"`
 	OpenSpans      *ebpf.MapSpec `ebpf:"open_spans"`
 	Probes         *ebpf.MapSpec `ebpf:"probes"`
@@ -451,6 +458,7 @@ type sampleVariableSpecs struct {
 	FieldType           *ebpf.VariableSpec `ebpf:"field_type"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
+	HasLoops            *ebpf.VariableSpec `ebpf:"has_loops"`
 	HitsPerShard        *ebpf.VariableSpec `ebpf:"hits_per_shard"`
 	MaySleep            *ebpf.VariableSpec `ebpf:"may_sleep"`
 	MostActions         *ebpf.VariableSpec `ebpf:"most_actions"`
@@ -508,6 +516,7 @@ type sampleMaps struct {
 	Frames         *ebpf.Map `ebpf:"frames"`
 	Groups         *ebpf.Map `ebpf:"groups"`
 	Hits           *ebpf.Map `ebpf:"hits"`
+	Looping        *ebpf.Map `ebpf:"looping"`
 	Machines       *ebpf.Map `ebpf:"machines"`
 	OpenSpans      *ebpf.Map `ebpf:"open_spans"`
 	Probes         *ebpf.Map `ebpf:"probes"`
@@ -531,6 +540,7 @@ func (m *sampleMaps) Close() error {
 		m.Frames,
 		m.Groups,
 		m.Hits,
+		m.Looping,
 		m.Machines,
 		m.OpenSpans,
 		m.Probes,
@@ -555,6 +565,7 @@ type sampleVariables struct {
 	FieldType           *ebpf.Variable `ebpf:"field_type"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
+	HasLoops            *ebpf.Variable `ebpf:"has_loops"`
 	HitsPerShard        *ebpf.Variable `ebpf:"hits_per_shard"`
 	MaySleep            *ebpf.Variable `ebpf:"may_sleep"`
 	MostActions         *ebpf.Variable `ebpf:"most_actions"`

@@ -41,7 +41,9 @@ func (t *Tracer) Snapshot() (*report.Snapshot, error) {
 		t.readStackGroups(snapshot.Events)
 	}
 	for number := range snapshot.Events {
-		t.addTally(&snapshot.Events[number], number, histograms)
+		if !t.tables.plain[number] {
+			t.addTally(&snapshot.Events[number], number, histograms)
+		}
 	}
 	return snapshot, nil
 }

@@ -13,6 +13,7 @@ import (
 // tables is a plan in the form that the sampling program reads.
 type tables struct {
 	flags   []sampleActionFlag // by event
+	plain   []bool             // by event
 	layouts []*layout
 	probes  []sampleProbe
 	actions []sampleAction
@@ -20,7 +21,7 @@ type tables struct {
 
 	shownSize, valuesSize  int
 	mostSteps, mostActions int
-	pairsCalls             bool
+	pairsCalls, hasLoops   bool
 }
 
 var kernelRoles = [...]sampleRole{
@@ -32,6 +33,9 @@ var kernelRoles = [...]sampleRole{
 	plan.KernelReturn: sampleRoleROLE_RETURN,
 	plan.SpanStart:    sampleRoleROLE_SPAN_START,
 	plan.SpanEnd:      sampleRoleROLE_SPAN_END,
+	plan.Bypass:       sampleRoleROLE_BYPASS,
+	plan.Loop:         sampleRoleROLE_LOOP,
+	plan.LoopExit:     sampleRoleROLE_LOOP_EXIT,
 }
 
 func isExit(role plan.Role) bool {
@@ -42,11 +46,13 @@ func isTimed(e *plan.Event) bool { return e.Mode == plan.Calls || e.Mode == plan
 
 // onlyCounts reports whether the minimal program is enough.
 func onlyCounts(events []*plan.Event, options Options) bool {
-	needsMore := func(e *plan.Event) bool {
-		return e.Mode != plan.Hits || e.Condition != nil ||
-			slices.ContainsFunc(e.Sites, func(s plan.Site) bool { return len(s.Values) > 0 })
-	}
-	return !options.usesRing() && len(options.By) == 0 && !slices.ContainsFunc(events, needsMore)
+	return !slices.ContainsFunc(events, func(e *plan.Event) bool { return !isPlainCount(e, options) })
+}
+
+// isPlainCount reports whether the hits of an event's probes say all about it.
+func isPlainCount(e *plan.Event, options Options) bool {
+	return !options.usesRing() && len(options.By) == 0 && e.Mode == plan.Hits && e.Condition == nil &&
+		!slices.ContainsFunc(e.Sites, func(s plan.Site) bool { return len(s.Values) > 0 || s.HeadsLoop })
 }
 
 func hasValue(e *plan.Event, name string) bool {
@@ -64,6 +70,7 @@ func (t *Tracer) buildTables() error {
 		t.layOut(sites[:len(e.Sites)], numbers)
 		t.tables.flags = append(t.tables.flags, t.flagsOf(number, sites[:len(e.Sites)]))
 		t.tables.pairsCalls = t.tables.pairsCalls || e.Mode != plan.Hits
+		t.tables.plain = append(t.tables.plain, isPlainCount(e, t.options) && !t.isInternal(number))
 		sites = sites[len(e.Sites):]
 	}
 	t.tables.valuesSize = t.tables.shownSize
@@ -82,6 +89,9 @@ func (t *Tracer) buildTables() error {
 			}
 			entry.InGoroutine |= bit[uint32](s.Goroutine)
 			t.tables.actions = append(t.tables.actions, action)
+		}
+		if !slices.ContainsFunc(p.sites, func(s int32) bool { return !t.tables.plain[t.sites[s].event] }) {
+			entry.Actions = 0
 		}
 		t.tables.probes = append(t.tables.probes, entry)
 		t.tables.mostActions = max(t.tables.mostActions, len(p.sites))
@@ -196,6 +206,10 @@ func (t *Tracer) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction
 		Event: uint32(s.event), Site: uint32(siteNumber), Pair: pairs[pair], Layout: uint32(s.layoutNumber),
 		FirstStep: uint32(len(t.tables.steps)), Steps: uint32(len(a.steps)),
 		EntryStack: s.EntryStack,
+	}
+	if s.HeadsLoop {
+		action.Flags |= sampleActionFlagACTION_HEADS_LOOP
+		t.tables.hasLoops = true
 	}
 	if s.Role == plan.KernelReturn {
 		action.EntryStack = -isa.ABIOf(isa.Host).ReturnAddressSize

@@ -10,6 +10,7 @@ import (
 	"utrace/internal/dwarfdata"
 	"utrace/internal/fetch"
 	"utrace/internal/spec"
+	"utrace/internal/symname"
 )
 
 // Go's register convention says where parameters are at a function's entry and
@@ -31,6 +32,9 @@ func (f *Frame) goSignature() (parameters, results []goSlot) {
 	var stack int64
 	for _, list := range []*[]goSlot{&parameters, &results} {
 		c := caller{Frame: f, integers: f.abi.GoArguments, floats: floats}
+		if symname.IsCgoStub(f.point.Function.Entry.Name()) {
+			c.integers, c.floats = nil, 0
+		}
 		for _, e := range variablesOf(f.point.Function.Entry) {
 			if e.Tag() != dwarf.TagFormalParameter || (e.Inherited(dwarf.AttrVarParam).Number != 0) != (list == &results) {
 				continue
@@ -39,6 +43,10 @@ func (f *Frame) goSignature() (parameters, results []goSlot) {
 				c.integers = c.integers[min(1, len(c.integers)):]
 			}
 			name, escaped := strings.CutPrefix(e.Name(), "&")
+			// The compiler lists the results of a function with a defer twice.
+			if name != "_" && slices.ContainsFunc(*list, func(slot goSlot) bool { return slot.name == name }) {
+				continue
+			}
 			o := instance{dataType: typeOf(e)}
 			if escaped {
 				o.dataType = typeOf(o.bare().Entry)

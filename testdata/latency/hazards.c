@@ -33,12 +33,27 @@ PROBED void leapt_over(int i)
 	sink++;
 }
 
+static void (*volatile leap_pointer)(int) = leap;
+
+PROBED void tail_leap(int i) { leap_pointer(i); }
+
+// After longjmp, control reaches the instruction that follows the call.
+PROBED void rejoin(int i)
+{
+	if (__builtin_expect(!setjmp(landing), 1))
+		tail_leap(i);
+	sink++;
+}
+
 static void long_jumps(void)
 {
+	for (int i = 0; i < 9; i++)
+		rejoin(i);
+	EXPECT(tail_leap, 6, 3);
 	for (volatile int i = 0; i < 30; i++)
 		if (!setjmp(landing))
 			leapt_over(i);
-	EXPECT(leap, 20, 10);
+	EXPECT(leap, 26, 13);
 	EXPECT(leapt_over, 20, 10);
 }
 

@@ -252,6 +252,37 @@ FUNCTION loops_to_entry
 	ret
 END loops_to_entry
 
+/* Two branches lead back, and the way out of the second has another way in. */
+FUNCTION loops_twice
+	dec %rdi
+	cmp $15, %rdi
+	je 1f
+	jg loops_twice
+	test %rdi, %rdi
+	jg loops_twice
+1:	lea 1(%rdi), %rax
+	ret
+END loops_twice
+
+FUNCTION loops_by_jump
+	push %rbx
+	mov %rdi, %rax
+	pop %rbx
+	dec %rdi
+	jle 1f
+	jmp loops_by_jump
+1:	ret
+END loops_by_jump
+
+/* The kernel refuses a branch with a hint. */
+FUNCTION loops_unseen
+	dec %rdi
+	.byte 0x3e
+	jg loops_unseen
+	mov %rdi, %rax
+	ret
+END loops_unseen
+
 /* A breakpoint on what looks like a return would change the constant. */
 FUNCTION holds_data
 	mov 1f(%rip), %eax

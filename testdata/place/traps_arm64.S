@@ -103,6 +103,12 @@ FUNCTION skip_halt
 	ret
 END skip_halt
 
+FUNCTION go_global
+	adrp x27, cell
+	ldr x0, [x27, :lo12:cell]
+	ret
+END go_global
+
 FUNCTION loops_to_entry
 	subs x0, x0, #1
 	b.gt loops_to_entry
