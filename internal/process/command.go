@@ -63,8 +63,8 @@ type Command struct {
 	name     string
 	socket   *os.File
 	followed bool
-	// stops gets the signal each time that job control stops the command.
-	stops  chan syscall.Signal
+	// stops is told each time that job control stops the command.
+	stops  chan stop
 	exited chan struct{}
 	status int
 	// reaping is held while the pid is given up, so that no stranger is signalled.
@@ -81,7 +81,7 @@ func Hold(path string, arguments []string, user *User, files []*os.File) (*Comma
 		return nil, err
 	}
 	defer MapPrivately(files)()
-	c := &Command{name: arguments[0], stops: make(chan syscall.Signal, 1), exited: make(chan struct{})}
+	c := &Command{name: arguments[0], stops: make(chan stop, 1), exited: make(chan struct{})}
 	if c.PID, c.socket, err = spawn(l); err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (c *Command) Abandon() {
 func (c *Command) await() {
 	for c.wait(unix.P_PID, c.PID, unix.WUNTRACED, func(_ int, status unix.WaitStatus) {
 		if status.Stopped() {
-			c.noteStop(status.StopSignal())
+			c.noteStop(stop{signal: status.StopSignal()})
 		}
 	}) {
 	}
@@ -164,20 +164,30 @@ func (c *Command) wait(idType, id, options int, handle func(tid int, status unix
 	return true
 }
 
-func (c *Command) noteStop(signal syscall.Signal) {
+func (c *Command) noteStop(by stop) {
 	select {
-	case c.stops <- signal:
+	case c.stops <- by:
 	default:
 	}
 }
 
 // Signal does nothing once the command has exited.
-func (c *Command) Signal(signal syscall.Signal) {
+func (c *Command) Signal(signal syscall.Signal) { c.kill(c.PID, signal) }
+
+func (c *Command) signalGroup(signal syscall.Signal) { c.kill(-c.PID, signal) }
+
+func (c *Command) kill(id int, signal syscall.Signal) {
 	c.reaping.Lock()
 	defer c.reaping.Unlock()
 	if !c.reaped {
-		_ = unix.Kill(c.PID, signal)
+		_ = unix.Kill(id, signal)
 	}
+}
+
+func (c *Command) hasExited() bool {
+	c.reaping.Lock()
+	defer c.reaping.Unlock()
+	return c.reaped
 }
 
 // Exited is closed when the command has exited.

@@ -2,6 +2,7 @@ package process
 
 import (
 	"runtime"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,6 +52,8 @@ type following struct {
 	isProcess map[int]bool
 	loading   map[int]*loading
 	watches   map[int]*faultWatch
+	// stoppedByOutsider tells of the last stop signal that a tracee took.
+	stoppedByOutsider bool
 }
 
 func (f *following) handle(tid int, status unix.WaitStatus) {
@@ -78,11 +81,14 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 		}
 	case event == 0:
 		signal = int(status.StopSignal())
+		if signal >= int(unix.SIGSTOP) && signal <= int(unix.SIGTTOU) {
+			f.stoppedByOutsider = f.sentByOutsider(tid)
+		}
 	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != unix.SIGTRAP:
 		// Job control has stopped it, and SIGCONT is to start it again.
 		request = unix.PTRACE_LISTEN
 		if tid == f.command.PID {
-			defer f.command.noteStop(status.StopSignal())
+			defer f.command.noteStop(stop{status.StopSignal(), f.stoppedByOutsider})
 		}
 	case event == unix.PTRACE_EVENT_EXEC:
 		former, err := unix.PtraceGetEventMsg(tid)
@@ -103,6 +109,17 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 	}
 	// This fails only for a task that has been killed meanwhile.
 	_ = ptrace(request, tid, signal)
+}
+
+// sentByOutsider is about the signal that a tracee is taking.
+func (f *following) sentByOutsider(tid int) bool {
+	var info struct {
+		_, _, code, _, sender int32
+		_                     [108]byte
+	}
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	// The kernel's own signals have a positive code.
+	return errno != 0 || info.code <= 0 && !f.isProcess[int(info.sender)]
 }
 
 func ptrace(request, tid, data int) error {

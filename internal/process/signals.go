@@ -3,17 +3,12 @@ package process
 import (
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// A command may take this long to stop after a signal, and utrace stops with it.
-const stopPatience = 2 * time.Second
 
 // Signals turns those that ask utrace to end into Interrupted, and lets the
 // command get each signal once, whether it was sent to utrace or to both.
@@ -22,30 +17,36 @@ type Signals struct {
 	interrupted chan struct{}
 	witness     *witness
 	command     atomic.Pointer[Command]
-	stops       chan syscall.Signal
+	stops       chan stop
+	// stopRequests has the signals of job control, which a SIGCONT cancels.
+	stopRequests chan os.Signal
 }
 
 // CatchSignals starts to handle signals, for a run with or without a command.
 func CatchSignals(withCommand bool) (*Signals, error) {
-	s := &Signals{caught: make(chan os.Signal, 16), interrupted: make(chan struct{}), stops: make(chan syscall.Signal, 1)}
-	optional := []syscall.Signal{unix.SIGHUP}
+	s := &Signals{caught: make(chan os.Signal, 16), interrupted: make(chan struct{}), stops: make(chan stop, 1), stopRequests: make(chan os.Signal, 1)}
+	notifyUnlessIgnored(s.caught, unix.SIGHUP)
 	if withCommand {
 		var err error
 		if s.witness, err = startWitness(); err != nil {
 			return nil, err
 		}
-		optional = append(optional, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
-	}
-	for _, number := range optional {
-		// What nohup or a shell had ignored stays ignored.
-		if inherited().ignored&signalBit(number) == 0 {
-			signal.Notify(s.caught, number)
-		}
+		notifyUnlessIgnored(s.caught, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM)
+		notifyUnlessIgnored(s.stopRequests, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 	}
 	// With SIGPIPE caught, a closed pipe is an error from write.
 	signal.Notify(s.caught, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGPIPE)
 	go s.handle()
 	return s, nil
+}
+
+// notifyUnlessIgnored leaves alone what nohup or a shell had ignored.
+func notifyUnlessIgnored(caught chan<- os.Signal, numbers ...syscall.Signal) {
+	for _, number := range numbers {
+		if inherited().ignored&signalBit(number) == 0 {
+			signal.Notify(caught, number)
+		}
+	}
 }
 
 // Interrupted is closed by SIGINT, SIGTERM, SIGHUP or SIGQUIT.
@@ -74,42 +75,39 @@ func (s *Signals) Close() {
 }
 
 func (s *Signals) handle() {
-	var askedToStop, commandStopped time.Time
-	var stop syscall.Signal
+	var job job
 	for isInterrupted := false; ; {
 		select {
-		case stop = <-s.stops:
-			commandStopped = time.Now()
+		case stop := <-s.stops:
+			job.commandStopped(stop)
+		case caught := <-s.stopRequests:
+			s.relay(caught.(syscall.Signal))
+			job.askedToStop(caught.(syscall.Signal))
+		case <-job.settled:
+			if number := job.dueStop(s.command.Load()); number != 0 {
+				s.suspend(&job, number)
+			}
 		case caught := <-s.caught:
 			number := caught.(syscall.Signal)
 			if number == unix.SIGPIPE {
 				continue
 			}
-			if command := s.command.Load(); command != nil && !s.witness.saw(number) {
-				command.Signal(number)
-			}
-			if slices.Contains([]syscall.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}, number) {
-				askedToStop = time.Now()
-			} else if !isInterrupted && slices.Contains([]syscall.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT}, number) {
+			s.relay(number)
+			if !isInterrupted && slices.Contains([]syscall.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT}, number) {
 				isInterrupted = true
 				close(s.interrupted)
 			}
 		}
-		// The shell watches utrace, so it has to stop too, but only after the
-		// command, which cannot take a signal while its tracer is stopped.
-		if time.Since(askedToStop) < stopPatience && time.Since(commandStopped) < stopPatience {
-			stopSelf(stop)
-			askedToStop, commandStopped = time.Time{}, time.Time{}
-		}
 	}
 }
 
-// stopSelf returns after SIGCONT.
-func stopSelf(number syscall.Signal) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var caught signalAction
-	setSignalAction(number, &signalAction{handler: defaultHandler}, &caught)
-	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
-	setSignalAction(number, &caught, nil)
+// relay gives the command a signal that utrace got, unless it has had it too.
+func (s *Signals) relay(number syscall.Signal) {
+	switch command := s.command.Load(); {
+	case command == nil:
+	case !s.witness.saw(number):
+		command.Signal(number)
+	case command.leftJob() && number != unix.SIGTTIN && number != unix.SIGTTOU:
+		command.signalGroup(number)
+	}
 }
