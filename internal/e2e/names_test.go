@@ -133,6 +133,27 @@ func TestNamesOfOtherLanguages(t *testing.T) {
 	}
 }
 
+func TestNamesOfVirtualMethods(t *testing.T) {
+	t.Parallel()
+	for _, build := range []string{"g++ -O2 -fno-devirtualize", "g++ -Os -g", "clang++-19 -O0", "clang++-19 -O2", "clang++-19 -O2 -g"} {
+		t.Run(build, func(t *testing.T) {
+			t.Parallel()
+			words := strings.Fields(build)
+			wantOwnCounts(t, "thunks", fixture.Build(t, fixture.Program{Compiler: words[0], Sources: []string{"names/thunks.cc"}, Flags: words[1:]}))
+		})
+	}
+	t.Run("through the PLT", func(t *testing.T) {
+		t.Parallel()
+		library := fixture.Build(t, fixture.Program{Compiler: "clang++-19", Sources: []string{"names/thunks.cc"}, Flags: []string{"-O2", "-g", "-DNO_MAIN", "-shared", "-fPIC"}})
+		wantOwnCounts(t, library, fixture.Build(t, fixture.Program{Compiler: "g++", Sources: []string{"names/thunks.cc"}, Flags: []string{"-DONLY_MAIN", "-Wl,--no-as-needed", library}}))
+	})
+	t.Run("inlined destructors", func(t *testing.T) {
+		t.Parallel()
+		program := fixture.Build(t, fixture.Program{Compiler: "g++", Sources: []string{"names/thunks.cc"}, Flags: []string{"-O2", "-g"}})
+		wantCount(t, statJSON(t, "-e", "thunks:Both::~Both", "--", program), "thunks:Both::~Both", 10)
+	})
+}
+
 func TestNamesThatAGlobPrints(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, fixture.Program{Compiler: "g++", Sources: []string{"names/names.cc"}, Flags: []string{"-O2"}})
@@ -146,9 +167,9 @@ func TestNamesInOtherSpellings(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, callsProgram())
 	address := "0x" + strings.TrimLeft(symbolLine(t, program, "plain")[0], "0")
-	rows := statJSON(t, "-e", "probe_calls:plain,both=calls:plain*,same=calls:original,same=calls:nickname",
+	rows := statJSON(t, "-e", "probe_calls:plain,probe_calls:plain__return,both=calls:plain*,same=calls:original,same=calls:nickname",
 		"-e", program+":plain+0,calls:"+address+",calls:*", "--", program)
-	for event, count := range map[string]int64{"probe_calls:plain": 11, "both": 23, "same": 13, program + ":plain+0": 11, "calls:" + address: 11} {
+	for event, count := range map[string]int64{"probe_calls:plain": 11, "probe_calls:plain%return": 11, "both": 23, "same": 13, program + ":plain+0": 11, "calls:" + address: 11} {
 		wantCount(t, rows, event, count)
 	}
 	if _, probed := rows["calls:untyped_table"]; probed {

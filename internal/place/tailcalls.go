@@ -25,6 +25,27 @@ func (c *Code) inLinkageTable(address uint64) bool {
 	return false
 }
 
+// Destination returns the code in this file that a call or jump leads to, also
+// through the PLT or the global offset table, or 0.
+func (c *Code) Destination(inst *isa.Inst) uint64 {
+	var slot uint64
+	switch inst.Flow {
+	case isa.Call, isa.Jump, isa.Branch:
+		if !c.inLinkageTable(inst.Target) {
+			return inst.Target
+		}
+		slot = c.slotOfStub(inst.Target)
+	case isa.IndirectCall, isa.IndirectJump:
+		slot = inst.Target
+	default:
+		return 0
+	}
+	if functions, _ := c.functionsIn(slot); len(functions) == 1 {
+		return functions[0]
+	}
+	return 0
+}
+
 // slotOfStub returns the address of the slot that a stub of the PLT jumps through, or 0.
 func (c *Code) slotOfStub(address uint64) uint64 {
 	const longestStub = 6

@@ -13,13 +13,24 @@ func (b *binary) runsStraightTo(start, target uint64) bool {
 
 // leadsTo returns where the function at start calls or jumps to, outside itself.
 func (b *binary) leadsTo(start uint64) []uint64 {
-	var targets []uint64
-	var inst isa.Inst
 	f, _ := b.code.FunctionAt(start)
-	for address := start; address < f.End && inst.Decode(b.file.ELF.Machine, b.file.BytesAt(address), address); address += uint64(inst.Length) {
-		if (inst.Flow == isa.Call || inst.Flow == isa.Jump || inst.Flow == isa.Branch) && (inst.Target < start || inst.Target >= f.End) {
-			targets = append(targets, inst.Target)
+	targets, _ := b.departures(start, f.End)
+	return targets
+}
+
+// departures are the targets outside a stretch of code; the first of them are
+// certain, since no conditional branch comes before.
+func (b *binary) departures(start, end uint64) (targets []uint64, certain int) {
+	var inst isa.Inst
+	branched := false
+	for address := start; address < end && inst.Decode(b.file.ELF.Machine, b.file.BytesAt(address), address); address += uint64(inst.Length) {
+		branched = branched || inst.Flow == isa.Branch
+		if target := b.code.Destination(&inst); target != 0 && (target < start || target >= end) {
+			targets = append(targets, target)
+		}
+		if !branched {
+			certain = len(targets)
 		}
 	}
-	return targets
+	return targets, certain
 }

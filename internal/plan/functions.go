@@ -40,6 +40,8 @@ type functionTable struct {
 	byName    map[string][]*function
 	byAddress []*function
 	cold      map[string][]*function
+	// thunks are filed under the symbol of their method.
+	thunks map[string][]*function
 	// lookups and searches count the symbols and the readable names that were asked for.
 	lookups    int
 	searches   int
@@ -47,7 +49,7 @@ type functionTable struct {
 }
 
 func newFunctionTable(file *object.File, goTable *gotable.Table, own, stripped []object.Symbol) *functionTable {
-	t := &functionTable{all: make([]function, 0, len(own)+len(stripped)), cold: map[string][]*function{}}
+	t := &functionTable{all: make([]function, 0, len(own)+len(stripped)), cold: map[string][]*function{}, thunks: map[string][]*function{}}
 	if goTable != nil {
 		for _, f := range goTable.Functions() {
 			t.all = append(t.all, function{symbol: f.Name, name: f.Name, start: f.Start, end: f.End, isGo: true, goAssembly: f.Asm})
@@ -60,6 +62,8 @@ func newFunctionTable(file *object.File, goTable *gotable.Table, own, stripped [
 		if f := &t.all[i]; f.piece == symname.Cold {
 			owner, _, _ := strings.Cut(f.symbol, ".cold")
 			t.cold[owner] = append(t.cold[owner], f)
+		} else if method := symname.ThunkTarget(f.name); method != "" {
+			t.thunks[method] = append(t.thunks[method], f)
 		}
 	}
 	return t

@@ -177,6 +177,8 @@ func (b *binary) appendCalls(matches []match, point spec.Point, spots []spot, wi
 			tails = append(tails, at)
 		}
 	}
+	thunks, notes := b.copyingThunks(spots)
+	m.spots, m.notes = append(m.spots, thunks...), append(m.notes, notes...)
 	if len(tails) > 0 {
 		_, noDebugInfo := b.finder.Local(b.file)
 		tail := b.shown(tails[0].function.symbol)

@@ -15,7 +15,10 @@ func (b *binary) withoutWrappers(spots []spot) []spot {
 		return spots
 	}
 	kept := slices.DeleteFunc(slices.Clone(spots), func(at spot) bool {
-		return at.function != nil && (b.isGoWrapper(at.function) || b.deletesAfter(at.function, spots))
+		if at.function == nil {
+			return isInnerDestructor(at) || b.callsDestructor(at, spots)
+		}
+		return b.isGoWrapper(at.function) || b.wrapsDestructor(at.function, spots)
 	})
 	if len(kept) == 0 {
 		return spots
@@ -58,18 +61,4 @@ func (b *binary) goSource(f *function) string {
 		return ""
 	}
 	return frames[len(frames)-1].File
-}
-
-// deletesAfter recognises the destructor that C++'s delete calls, if it calls
-// the plain one, or holds an inlined copy of it, before it frees the object.
-func (b *binary) deletesAfter(f *function, spots []spot) bool {
-	if !symname.IsMangled(f.name) || !strings.HasSuffix(f.name, "D0Ev") {
-		return false
-	}
-	return slices.ContainsFunc(spots, func(other spot) bool {
-		if other.inlined != "" {
-			return other.address >= f.start && other.address < f.end
-		}
-		return slices.Contains(b.leadsTo(f.start), other.address)
-	})
 }

@@ -120,5 +120,9 @@ func (s *scanner) targetAndPoint(probe *Probe) (err error) {
 		}
 	}
 	probe.Point, err = s.point()
+	// perf names the event for FUNC%return so.
+	if name, ok := strings.CutSuffix(probe.Point.Name.Text, "__return"); ok && name != "" && probe.Group == probeGroup && probe.Point.Kind == Function && !probe.Point.Name.IsGlob() {
+		probe.Point.Name, probe.Point.Return = Exactly(name), true
+	}
 	return err
 }
