@@ -83,3 +83,25 @@ func (p *percentFlag) Set(text string) error {
 	*p = percentFlag(n)
 	return nil
 }
+
+// pidsFlag takes commas or white space between the ids, as pgrep and pidof print them.
+type pidsFlag []int
+
+func (p *pidsFlag) Type() string { return "pids" }
+
+func (p *pidsFlag) String() string { return strings.Trim(fmt.Sprint([]int(*p)), "[]") }
+
+func (p *pidsFlag) Set(text string) error {
+	words := strings.Fields(strings.ReplaceAll(text, ",", " "))
+	if len(words) == 0 {
+		return errors.New("expected a process id")
+	}
+	for _, word := range words {
+		pid, err := strconv.ParseUint(word, 10, 31)
+		if err != nil {
+			return fmt.Errorf("expected a process id, such as pgrep prints, not %q", word)
+		}
+		*p = append(*p, int(pid))
+	}
+	return nil
+}

@@ -25,7 +25,7 @@ func addInspectFlags(flags *pflag.FlagSet, row string) *inspectFlags {
 	f := &inspectFlags{}
 	flags.BoolVarP(&f.asJSON, "json", "j", false, "write one JSON object for each "+row)
 	flags.StringVarP(&f.output, "output", "o", "-", "write to `FILE`")
-	flags.IntSliceVarP(&f.Scope.PIDs, "pid", "p", nil, "look in the files that the processes `PID,...` map")
+	flags.VarP((*pidsFlag)(&f.Scope.PIDs), "pid", "p", "look in the files that the processes `PID,...` map")
 	flags.StringArrayVarP(&f.SourceDirs, "source", "s", nil, "also look for source files in `DIR` (repeatable)")
 	flags.StringArrayVar(&f.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
 	flags.BoolVar(&f.NoDemangle, "no-demangle", false, "print C++ and Rust names as the linker has them")

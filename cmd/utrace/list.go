@@ -44,7 +44,7 @@ type listing struct {
 func listFlags(flags *pflag.FlagSet) runner {
 	l := &listing{}
 	flags.StringArrayVarP(&l.patterns, "event", "e", nil, "a `PROBE`, the same as an argument")
-	flags.IntSliceVarP(&l.pids, "pid", "p", nil, "look in the files that the processes `PID,...` map")
+	flags.VarP((*pidsFlag)(&l.pids), "pid", "p", "look in the files that the processes `PID,...` map")
 	flags.StringArrayVar(&l.folders, "scan", nil, "search `DIR` for markers in place of the system's folders (repeatable)")
 	l.output, l.planning = addOutputFlags(flags, "table", "json"), addPlanFlags(flags)
 	return func(args, command []string) (int, error) {

@@ -28,7 +28,7 @@ type runFlags struct {
 func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	r := &runFlags{}
 	flags.StringArrayVarP(&r.probes, "event", "e", nil, "a `PROBE`, or several with commas between (repeatable)")
-	flags.IntSliceVarP(&r.request.PIDs, "pid", "p", nil, "trace these running processes: `PID[,PID]`")
+	flags.VarP((*pidsFlag)(&r.request.PIDs), "pid", "p", "trace these running processes: `PID[,PID]`")
 	flags.BoolVarP(&r.request.Follow, "follow", "f", false, "with -p, trace present and future descendants too")
 	flags.BoolVarP(&r.request.All, "all", "a", false, "trace every process")
 	flags.StringVar(&r.request.Cgroup, "cgroup", "", "trace every process in or below the cgroup at `PATH`")
@@ -68,6 +68,9 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 		if slices.Index(r.options.By, key) < i {
 			return config, fmt.Errorf("--by has %s twice", key)
 		}
+	}
+	if len(r.request.PIDs) > 0 && len(command) > 0 && strings.Trim(command[0], "0123456789") == "" {
+		return config, fmt.Errorf("%s would be a command; put commas between the ids of -p, or quotes around them", command[0])
 	}
 	r.options.Histogram = strings.TrimPrefix(r.options.Histogram, "$")
 	r.plan.Latency = r.plan.Latency || r.options.Slower > 0

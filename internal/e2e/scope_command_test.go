@@ -143,5 +143,8 @@ func TestSurvivingDescendantsAreReported(t *testing.T) {
 		if left := run(t, "stat", attach, "-e", probe, "--", "sh", "-c", "sleep 0; sleep 0"); strings.Contains(left.Stderr, note) {
 			t.Errorf("a false note in:\n%s", left.Stderr)
 		}
+		if left := run(t, "stat", attach, "-i", "-e", probe, "--", "true"); strings.Contains(left.Stderr, note) {
+			t.Errorf("a false note with -i in:\n%s", left.Stderr)
+		}
 	})
 }

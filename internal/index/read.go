@@ -61,19 +61,20 @@ func (s *sniffer) read(fd int, offset uint64, size int) ([]byte, error) {
 
 // readEntry takes over descriptor. It returns nil for a file without live
 // markers, such as a separate debug file.
-func readEntry(descriptor *os.File, id identity, known *entry) (*entry, error) {
+func readEntry(descriptor *os.File, id identity, known *entry) (found *entry, err error) {
 	file, err := object.FromDescriptor(descriptor, descriptor.Name())
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	buildID := file.BuildID()
-	if known != nil && known.buildID == buildID {
-		return known, nil
-	}
-	markers := sdt.Markers(file)
-	if len(markers) == 0 {
-		return nil, nil
-	}
-	return &entry{id, buildID, markers}, nil
+	err = object.Reading(func() error {
+		buildID := file.BuildID()
+		if known != nil && known.buildID == buildID {
+			found = known
+		} else if markers := sdt.Markers(file); len(markers) > 0 {
+			found = &entry{id, buildID, markers}
+		}
+		return nil
+	})
+	return found, err
 }

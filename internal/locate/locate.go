@@ -129,7 +129,18 @@ func (l *Locator) InUse() []*object.File {
 	return files
 }
 
+// IsBeyondCommand reports whether there is a command, and file is neither its
+// program nor a library that the loader will give it.
+func (l *Locator) IsBeyondCommand(file *object.File) bool {
+	program := l.program()
+	return program != nil && program != file && !slices.Contains(l.Libraries(program), file)
+}
+
 func (l *Locator) onDisk(target string) ([]*object.File, error) {
+	if below, ok := strings.CutPrefix(target, "~/"); ok {
+		// The quotes around a probe keep the shell from doing this.
+		return l.openAll(filepath.Join(os.Getenv("HOME"), below))
+	}
 	if strings.Contains(target, "/") {
 		return l.openAll(target)
 	}

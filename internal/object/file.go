@@ -25,6 +25,7 @@ type File struct {
 	ELF  *elf.File
 
 	descriptor *os.File
+	opened     os.FileInfo
 	data       []byte
 	symbols    func() []Symbol
 }
@@ -58,6 +59,7 @@ func (f *File) load() error {
 	if !info.Mode().IsRegular() || info.Size() < int64(len(elf.ELFMAG)) {
 		return ErrNotELF
 	}
+	f.opened = info
 	// A private mapping could show other tracers' breakpoints.
 	f.data, err = unix.Mmap(int(f.descriptor.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
 	if err != nil {

@@ -45,7 +45,7 @@ func (b *builder) binary(file *object.File) *binary {
 	bin := &binary{
 		builder:  b,
 		file:     file,
-		planned:  &File{file.Path, file.Descriptor()},
+		planned:  &File{Path: file.Path, Descriptor: file.Descriptor(), source: file},
 		globals:  map[string]func() (global, error){},
 		readable: map[string]string{},
 		abi:      isa.ABIOf(file.ELF.Machine),

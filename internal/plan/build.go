@@ -73,12 +73,20 @@ func Build(probes []spec.Probe, options Options) (*Plan, error) {
 		return nil, err
 	}
 	plan := &Plan{close: b.close}
-	if plan.Events, err = b.events(probes); err != nil {
+	err = object.Reading(func() (err error) {
+		plan.Events, err = b.events(probes)
+		copyTexts(plan.Events)
+		return err
+	})
+	if err != nil {
 		b.close()
 		return nil, err
 	}
 	shareSemaphores(plan.Events)
 	plan.Files, plan.Notes = filesOf(plan.Events), b.locator.Notes
+	for _, file := range plan.Files {
+		file.BeyondCommand = b.locator.IsBeyondCommand(file.source)
+	}
 	b.locator.CloseUnless(func(file *object.File) bool {
 		bin := b.binaries[file]
 		return bin != nil && (bin.table != nil || slices.Contains(plan.Files, bin.planned))

@@ -7,6 +7,7 @@ import (
 
 	"utrace/internal/fetch"
 	"utrace/internal/isa"
+	"utrace/internal/object"
 )
 
 // Plan is everything that one run probes.
@@ -19,14 +20,24 @@ type Plan struct {
 	close func()
 }
 
-// Close closes the files. The plan's names point into them, so it is the last use.
+// Close closes the files.
 func (p *Plan) Close() { p.close() }
 
 // File is a probed inode; a plan holds each once.
 type File struct {
 	Path       string
 	Descriptor *os.File
+	// BeyondCommand marks a file that the traced command is not linked with.
+	BeyondCommand bool
+
+	source *object.File
 }
+
+// Overwritten reports whether the sites' offsets may now mean other code.
+func (f *File) Overwritten() bool { return f.source.Overwritten() }
+
+// Replaced reports whether Path has come to mean another file, or none.
+func (f *File) Replaced() bool { return f.source.Replaced() }
 
 // Mode says what an event counts.
 type Mode uint8

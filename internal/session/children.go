@@ -35,8 +35,16 @@ func (s *Session) childBorn(pid int) {
 	if isClosed(s.ended) {
 		return
 	}
+	s.checkFiles()
 	if err := s.attachTo(pid); err != nil && !errors.Is(err, unix.ESRCH) {
 		s.record(&s.gaps, fmt.Sprintf("a child was not probed (%v); --no-ptrace needs no link per child", err))
+	}
+}
+
+func (s *Session) childEnded(pid int) {
+	s.detachFrom(pid)
+	if !isClosed(s.ended) {
+		s.checkFiles()
 	}
 }
 
@@ -56,7 +64,8 @@ func (s *Session) childExeced(pid int, newLeader bool) {
 // noteSurvivors runs when the command has exited.
 func (s *Session) noteSurvivors() {
 	s.mutex.Lock()
-	followed := len(s.attachments) > 0
+	// The command's own links may still be there.
+	followed := len(s.attachments) > 1 || len(s.attachments) == 1 && s.attachments[s.command.PID] == nil
 	s.mutex.Unlock()
 	if followed || s.Options.Scope.Follow && s.tracer.HasDescendants() {
 		s.record(&s.notes, "descendants were still running when the command exited; what they do from then on is not counted")

@@ -79,7 +79,7 @@ func (s *Session) followByPtrace() (whyFileWide string) {
 		return why
 	}
 	s.findExposedSites()
-	follower := process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.detachFrom, Faulted: s.faulted, Semaphores: s.missedSemaphores()}
+	follower := process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.childEnded, Faulted: s.faulted, Semaphores: s.missedSemaphores()}
 	if err := s.command.Follow(follower); err != nil {
 		return fmt.Sprintf("since ptrace is refused (%v)", err)
 	}
@@ -103,6 +103,7 @@ func (s *Session) ownPIDs() []int {
 }
 
 func (s *Session) attach() error {
+	s.checkFiles()
 	if err := s.admit(); err != nil {
 		return err
 	}

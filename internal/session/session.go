@@ -30,8 +30,9 @@ type Session struct {
 	tracer  *tracer.Tracer
 	command *process.Command
 	// fileWide is set when probes are in every process that maps their file.
-	fileWide bool
-	exposed  []exposedSite
+	fileWide    bool
+	exposed     []exposedSite
+	overwritten overwrittenFiles
 
 	started   time.Time
 	startTime uint64
@@ -152,6 +153,9 @@ func (s *Session) Snapshot() (*report.Snapshot, error) {
 	}
 	snapshot.Notes = slices.Clone(s.notes)
 	s.addFaultedCalls(snapshot)
+	if s.elapsed > 0 {
+		snapshot.Notes = append(snapshot.Notes, s.idleFileNotes(snapshot.Events)...)
+	}
 	for _, gap := range s.gaps {
 		for i := range snapshot.Events {
 			snapshot.Events[i].MarkPartial(gap)

@@ -26,6 +26,8 @@ var errInterrupted = errors.New("interrupted before the command was started")
 func (s *Session) supervise() {
 	s.awaitEnd()
 	elapsed := time.Since(s.started)
+	s.checkFiles()
+	s.noteFiles()
 	err := s.tracer.Stop()
 	if s.Target.TracesCommand() && isClosed(s.command.Exited()) {
 		s.noteSurvivors()
@@ -49,6 +51,7 @@ func (s *Session) awaitEnd() {
 	for {
 		select {
 		case <-checks.C:
+			s.checkFiles()
 			s.checkMainThreads(leaderless)
 			s.checkOverhead(&guard)
 			continue

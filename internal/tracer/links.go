@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/plan"
 )
 
 const (
@@ -145,6 +147,27 @@ func (t *Tracer) Release(attachment *Attachment) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.release(attachment)
+}
+
+// DetachFile removes a file's probes for good, and makes their events partial
+// for reason. It returns once they are gone from the kernel.
+func (t *Tracer) DetachFile(file *plan.File, reason string) {
+	t.mutex.Lock()
+	for _, b := range t.batches {
+		if b.detached == "" && t.probes[b.probes[0]].file == file {
+			t.detach(b, reason)
+		}
+	}
+	t.mutex.Unlock()
+	t.AwaitReleased()
+}
+
+func (t *Tracer) detach(b *batch, reason string) {
+	b.detached = reason
+	for attachment := range t.attachments {
+		t.closer.close(attachment.links[b])
+		delete(attachment.links, b)
+	}
 }
 
 // AwaitReleased returns when the released links are gone from the kernel.

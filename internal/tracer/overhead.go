@@ -75,11 +75,7 @@ func (t *Tracer) Shed(recent Overhead, budget time.Duration, reason string) (eve
 		}
 		left -= recent[i]
 		b := t.batches[i]
-		b.detached = reason
-		for attachment := range t.attachments {
-			t.closer.close(attachment.links[b])
-			delete(attachment.links, b)
-		}
+		t.detach(b, reason)
 		for _, number := range b.probes {
 			for _, s := range t.probes[number].sites {
 				events = append(events, t.events[t.sites[s].event].Name)

@@ -1,0 +1,33 @@
+package object
+
+import (
+	"errors"
+	"runtime/debug"
+	"syscall"
+)
+
+// Overwritten reports whether the file has been written to since it was opened.
+func (f *File) Overwritten() bool {
+	now, err := f.descriptor.Stat()
+	return err == nil && (now.Size() != f.opened.Size() || !now.ModTime().Equal(f.opened.ModTime()))
+}
+
+// Replaced reports whether the file has lost its last name since it was opened.
+func (f *File) Replaced() bool {
+	now, err := f.descriptor.Stat()
+	return err == nil && now.Sys().(*syscall.Stat_t).Nlink == 0 && f.opened.Sys().(*syscall.Stat_t).Nlink > 0
+}
+
+// Reading calls read, and turns the fault on a file that shrinks meanwhile into an error.
+func Reading(read func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		cause := recover()
+		if _, isFault := cause.(interface{ Addr() uintptr }); isFault {
+			err = errors.New("a file was truncated while it was being read")
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	return read()
+}
