@@ -16,6 +16,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    misspell:
+      ignore-rules: [rela]
     staticcheck:
       # The defaults, less the rewrites that are a matter of taste.
       checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008]
