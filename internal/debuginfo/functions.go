@@ -28,7 +28,7 @@ func (d *Data) Copies(query dwarfdata.Query, accept func(symbol string) bool) []
 		found := map[dwarfdata.Entry]bool{}
 		var holders []dwarfdata.Entry
 		enclosing := []dwarfdata.Entry{{}} // by depth
-		raw.Root().Walk(func(e dwarfdata.Entry, depth int) bool {
+		walkCode(raw, func(e dwarfdata.Entry, depth int) {
 			holder := enclosing[depth-1]
 			isOutOfLine := e.Tag() == dwarf.TagSubprogram && e.HasCode()
 			if isOutOfLine {
@@ -38,7 +38,6 @@ func (d *Data) Copies(query dwarfdata.Query, accept func(symbol string) bool) []
 				found[e], holders = true, append(holders, holder)
 			}
 			enclosing = append(enclosing[:depth], holder)
-			return mayHoldCode(e.Tag())
 		})
 		if len(holders) > 0 {
 			copies = append(copies, d.unit(raw).scopesOf(slices.Compact(holders), found)...)
@@ -47,8 +46,23 @@ func (d *Data) Copies(query dwarfdata.Query, accept func(symbol string) bool) []
 	return copies
 }
 
-func mayHoldCode(tag dwarf.Tag) bool {
-	return tag != dwarf.TagEnumerationType && tag != dwarf.TagSubroutineType && tag != dwarf.TagArrayType && tag != dwarf.TagCallSite
+// walkCode visits functions, blocks and inlined calls, and what may contain them.
+// Passing over the types, which are most of a unit, is what makes it quick.
+func walkCode(raw *dwarfdata.Unit, visit func(e dwarfdata.Entry, depth int)) {
+	language := LanguageOf(raw.Root())
+	raw.Root().Walk(func(e dwarfdata.Entry, depth int) bool {
+		switch e.Tag() {
+		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLexDwarfBlock, dwarf.TagNamespace, dwarf.TagModule:
+		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType:
+			if language == C || language == Go {
+				return false
+			}
+		default:
+			return false
+		}
+		visit(e, depth)
+		return true
+	})
 }
 
 func (u *unit) scopesOf(holders []dwarfdata.Entry, wanted map[dwarfdata.Entry]bool) []*Scope {

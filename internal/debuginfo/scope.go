@@ -45,9 +45,9 @@ type functionRange struct {
 
 func (u *unit) readFunctions() []functionRange {
 	var ranges []functionRange
-	u.raw.Full().Root().Walk(func(e dwarfdata.Entry, _ int) bool {
+	walkCode(u.raw.Full(), func(e dwarfdata.Entry, _ int) {
 		if e.Tag() != dwarf.TagSubprogram || !e.HasCode() {
-			return true
+			return
 		}
 		function := u.newScope(e)
 		function.body = &body{unit: u, root: function}
@@ -56,7 +56,6 @@ func (u *unit) readFunctions() []functionRange {
 				ranges = append(ranges, functionRange{r, function})
 			}
 		}
-		return true
 	})
 	slices.SortStableFunc(ranges, func(a, b functionRange) int { return cmp.Compare(a.Start, b.Start) })
 	return ranges
