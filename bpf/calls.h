@@ -270,6 +270,10 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 			ADD(event->strayed, 1);
 		if (action->flags & ACTION_STREAM)
 			stream(slot, action->event, self);
+	} else if (action->flags & ACTION_ANNOUNCE) {
+		// A tree would take later calls for this one's callees.
+		r->envelope.exit_site = FILTERED_OUT;
+		send_record(slot);
 	}
 	ADD(event->finished, 1);
 	return 0;

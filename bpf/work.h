@@ -71,6 +71,8 @@ struct envelope {
 	u8 comm[16];
 };
 #define NO_SITE 0xffffffff
+// The exit of an announced call that is not to be shown.
+#define FILTERED_OUT 0xfffffffe
 
 // A record is built in scratch space, and kept in a frame between entry and exit.
 struct record {

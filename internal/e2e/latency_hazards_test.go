@@ -148,6 +148,16 @@ func TestSpanOverFailingQuery(t *testing.T) {
 	}
 }
 
+// frame_dummy runs before main, higher on the stack, and fails the condition.
+func TestTreeForgetsFilteredCalls(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, hazardFixture("gcc", "hazards.c", "-O2"))
+	tree := run(t, "trace", "--tree", "-e", program+":frame_dummy if $retval == 12345", "-e", program+":has_switch", "--", program).Stdout
+	if strings.Contains(tree, "frame_dummy") || strings.Count(tree, ":has_switch") != 16 {
+		t.Error(tree)
+	}
+}
+
 func TestGoResultsOfDeferAndCgo(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, hazardFixture("go", "results/main.go"))

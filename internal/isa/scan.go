@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"math/bits"
@@ -39,6 +40,30 @@ func ScanBranches(machine elf.Machine, code []byte, address uint64, found func(s
 				distance := int32(binary.LittleEndian.Uint32(code[end-4:]))
 				found(address+uint64(at), address+uint64(end)+uint64(distance))
 			}
+		}
+	}
+}
+
+// ScanAddresses reports the addresses that code forms relative to itself, with
+// lea or adr. Like ScanBranches it also reports some that are not there.
+func ScanAddresses(machine elf.Machine, code []byte, address uint64, found func(target uint64)) {
+	if machine == elf.EM_AARCH64 {
+		var inst Inst
+		for at := int(-address % armLength); at+armLength <= len(code); at += armLength {
+			if code[at+3]&0x9f == 0x10 && inst.decodeARM(code[at:], address+uint64(at)) {
+				found(inst.Target)
+			}
+		}
+		return
+	}
+	const lea, length = 0x8d, 6
+	for at := 0; ; at++ {
+		skipped := bytes.IndexByte(code[at:], lea)
+		if at += skipped; skipped < 0 || at+length > len(code) {
+			return
+		}
+		if code[at+1]&0xc7 == 5 {
+			found(address + uint64(at+length) + uint64(int32(binary.LittleEndian.Uint32(code[at+2:]))))
 		}
 	}
 }

@@ -47,6 +47,17 @@ func (f *File) Slots() iter.Seq[Slot] { return f.slots(slotKind) }
 // FunctionSlots yields the slots through which it may call functions.
 func (f *File) FunctionSlots() iter.Seq[Slot] { return f.slots(functionSlotKind) }
 
+// Pointers yields the words of data that the loader sets to an address.
+func (f *File) Pointers() iter.Seq[Slot] {
+	return f.slots(func(relocation uint32) SlotKind {
+		switch relocation {
+		case uint32(elf.R_X86_64_RELATIVE), uint32(elf.R_AARCH64_RELATIVE), uint32(elf.R_X86_64_64), uint32(elf.R_AARCH64_ABS64):
+			return AddressSlot
+		}
+		return 0
+	})
+}
+
 func (f *File) slots(kindOf func(relocation uint32) SlotKind) iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
 		table, symbols, names := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB), f.dynamicTable(elf.DT_STRTAB) //nolint:misspell // ELF's own name

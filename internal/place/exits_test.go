@@ -137,6 +137,10 @@ func TestImplementations(t *testing.T) {
 		build(t, x86Compiler, "place/ifunc.c", "-O2", "-fno-pie", "-no-pie"),
 		build(t, "clang-19", "place/ifunc.c", "-O2"),
 		build(t, armCompiler, "place/ifunc.c", "-O2"),
+		build(t, x86Compiler, "place/ifunc.c", "-O2", "-DFROM_TABLE"),
+		build(t, x86Compiler, "place/ifunc.c", "-O2", "-DFROM_TABLE", "-fno-pie", "-no-pie"),
+		build(t, "clang-19", "place/ifunc.c", "-O0", "-DFROM_TABLE", "-fuse-ld=lld"),
+		build(t, armCompiler, "place/ifunc.c", "-O0", "-DFROM_TABLE"),
 	} {
 		want := []uint64{s.symbols["plain"].Address, s.symbols["wide"].Address, s.symbols["widest"].Address}
 		slices.Sort(want)

@@ -118,7 +118,8 @@ func (c *Code) keepsToOwnFrame(address uint64) bool {
 	if framed {
 		lowest -= word
 	}
-	return offset < lowest || offset >= 0
+	// A pointer above the return address could be used to reach it.
+	return offset < lowest || offset >= 0 && !inst.Is(isa.Forms)
 }
 
 // isJumpedTo reports whether another function ends in a jump to f. Timing that

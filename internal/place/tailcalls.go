@@ -133,7 +133,7 @@ func (c *Code) lastWriter(b *body, address uint64, register int) isa.Inst {
 // isPointedInto reports whether b has an instruction that the file refers to
 // although none of b's own branches leads there.
 func (c *Code) isPointedInto(b *body) bool {
-	t := c.fileTargets(true)
+	t := c.fileTargets()
 	for address := b.Start + 1; address < b.End; address++ {
 		if b.startsInstruction(address) && !b.entered.has(address-b.Start) && t.has(address) {
 			return true

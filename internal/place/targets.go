@@ -19,22 +19,25 @@ type segment struct {
 }
 
 // loaded returns the file's segments that have all the flags.
-func (c *Code) loaded(flags elf.ProgFlag) (segments []segment, complete bool) {
+func (c *Code) loaded(flags elf.ProgFlag) (segments []segment) {
 	for _, p := range c.file.ELF.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&flags == flags {
 			segments = append(segments, segment{p.Vaddr, c.file.Slice(p.Off, p.Filesz)})
 		}
 	}
 	if len(segments) > maxSegments {
-		return nil, false
+		return nil
 	}
-	return segments, true
+	return segments
 }
 
 // instructions returns the executable segments, less the data that some linkers
 // put in them before and after the code.
 func (c *Code) instructions() []segment {
-	segments, _ := c.loaded(elf.PF_X)
+	if c.loaded(0) == nil {
+		return nil
+	}
+	segments := c.loaded(elf.PF_X)
 	for i, s := range segments {
 		size := uint64(len(s.bytes))
 		first, end := size, uint64(0)
@@ -52,9 +55,8 @@ func (c *Code) instructions() []segment {
 
 // targets marks the addresses to which anything in the file may lead.
 type targets struct {
-	code        []segment
-	marks       []bitmap
-	hasPointers bool
+	code  []segment
+	marks []bitmap
 }
 
 func (t *targets) mark(address uint64) {
@@ -85,36 +87,29 @@ func (t *targets) markPointers(data []byte) {
 	}
 }
 
-// fileTargets knows the long branches and the symbols. Pointers in data are
-// added when a function that jumps indirectly first needs them.
-func (c *Code) fileTargets(withPointers bool) *targets {
-	t := c.targets
-	if t == nil {
-		t = &targets{}
-		c.targets = t
-		t.code = c.instructions()
-		for _, s := range t.code {
-			t.marks = append(t.marks, newBitmap(uint64(len(s.bytes))))
-		}
-		for _, s := range t.code {
-			isa.ScanBranches(c.machine, s.bytes, s.start, func(_, target uint64) { t.mark(target) })
-		}
-		for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
-			for table := c.file.Stored(c.file.ELF.SectionByType(kind)); len(table) >= elf.Sym64Size; table = table[elf.Sym64Size:] {
-				t.mark(binary.LittleEndian.Uint64(table[8:]))
-			}
+// fileTargets knows the long branches, the symbols, and the addresses that code
+// forms or data holds.
+func (c *Code) fileTargets() *targets {
+	if c.targets != nil {
+		return c.targets
+	}
+	t := &targets{code: c.instructions()}
+	c.targets = t
+	for _, s := range t.code {
+		t.marks = append(t.marks, newBitmap(uint64(len(s.bytes))))
+	}
+	for _, s := range t.code {
+		isa.ScanBranches(c.machine, s.bytes, s.start, func(_, target uint64) { t.mark(target) })
+		isa.ScanAddresses(c.machine, s.bytes, s.start, t.mark)
+	}
+	for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
+		for table := c.file.Stored(c.file.ELF.SectionByType(kind)); len(table) >= elf.Sym64Size; table = table[elf.Sym64Size:] {
+			t.mark(binary.LittleEndian.Uint64(table[8:]))
 		}
 	}
-	if withPointers && !t.hasPointers {
-		t.hasPointers = true
-		// Relocations are loaded too, so this finds the tables of a PIE.
-		segments, complete := c.loaded(0)
-		for _, s := range segments {
-			t.markPointers(s.bytes[min(-s.start%8, uint64(len(s.bytes))):])
-		}
-		if !complete {
-			t.code = nil
-		}
+	// Relocations are loaded too, so this finds the pointers of a PIE.
+	for _, s := range c.loaded(0) {
+		t.markPointers(s.bytes[min(-s.start%8, uint64(len(s.bytes))):])
 	}
 	return t
 }
@@ -131,7 +126,7 @@ func (c *Code) isEntered(f Function, first, last uint64) bool {
 			return true
 		}
 	}
-	t := c.fileTargets(b.jumpsIndirectly)
+	t := c.fileTargets()
 	for address := first + 1; address <= last; address++ {
 		// A mark inside an instruction comes from bytes that only look like a branch.
 		if t.has(address) && (!b.sound || b.startsInstruction(address)) {
@@ -187,7 +182,6 @@ func (c *Code) enterSwitchCases(b, part *body) {
 	if !part.jumpsIndirectly {
 		return
 	}
-	b.jumpsIndirectly = true
 	// An offset from a label can lead anywhere.
 	b.opaque = b.opaque || part.takesLabels || !part.sound
 	const maxCases = 1 << 16
@@ -199,7 +193,7 @@ func (c *Code) enterSwitchCases(b, part *body) {
 			target := table + uint64(int32(binary.LittleEndian.Uint32(entries)))
 			if b.startsInstruction(target) {
 				b.enter(target)
-			} else if !c.fileTargets(false).covers(target) {
+			} else if !c.fileTargets().covers(target) {
 				break
 			}
 		}

@@ -118,6 +118,8 @@ type Hit struct {
 	Duration, End uint64
 	// Opening marks the entry of a call, which only trees ask for.
 	Opening bool
+	// Filtered marks the end of such a call, if it is not to be shown.
+	Filtered bool
 	// Strand is the thread or goroutine of a call, and Depth grows with its stack.
 	Strand    uint64
 	Goroutine bool

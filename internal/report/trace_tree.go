@@ -49,7 +49,7 @@ func (t *Tree) AppendHit(out []byte, hit *Hit) []byte {
 		entry := *hit
 		entry.Comm, entry.Values = bytes.Clone(hit.Comm), CloneValues(hit.Values)
 		calls = append(calls, openCall{entry: entry})
-	case hit.Timed:
+	case hit.Timed, hit.Filtered:
 		out, calls = t.finish(out, calls, hit)
 	default:
 		out = t.appendLine(t.writeEntries(out, calls), hit, hit.Time, len(calls), "", hit.Values, "")
@@ -68,6 +68,9 @@ func (t *Tree) finish(out []byte, calls []openCall, hit *Hit) ([]byte, []openCal
 		if calls = calls[:own]; call.written {
 			return t.appendLine(out, hit, hit.End, own, "} ", hit.Values[len(call.entry.Values):], ""), calls
 		}
+	}
+	if hit.Filtered {
+		return out, calls
 	}
 	return t.appendLine(t.writeEntries(out, calls), hit, hit.Time, len(calls), "", hit.Values, ""), calls
 }

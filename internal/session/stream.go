@@ -88,7 +88,7 @@ func (p *pump) isFull() bool { return p.limit > 0 && p.taken == p.limit }
 
 func (p *pump) add(hit *report.Hit) {
 	p.buffer = p.format.AppendHit(p.buffer, hit)
-	if !hit.Opening {
+	if !hit.Opening && !hit.Filtered {
 		p.ends = append(p.ends, len(p.buffer))
 		p.taken++
 	}

@@ -13,8 +13,8 @@ import (
 
 const (
 	envelopeSize = int(unsafe.Sizeof(sampleEnvelope{}))
-	// noSite is NO_SITE of bpf/work.h.
-	noSite = 0xffffffff
+	// These are NO_SITE and FILTERED_OUT of bpf/work.h.
+	noSite, filteredOut = 0xffffffff, 0xfffffffe
 	// wakeDivisor sets how full the ring is when it wakes the reader: 1/8.
 	wakeDivisor = 8
 )
@@ -52,6 +52,10 @@ func (t *Tracer) decodeHit(record []byte, hit *report.Hit) {
 		Values: append(hit.Values[:0], s.layout.decode(data, t.reasons)...),
 	}
 	hit.Strand, hit.Goroutine = envelope.Strand, s.Goroutine && e.Mode != plan.Hits
+	if hit.Filtered = envelope.ExitSite == filteredOut; hit.Filtered {
+		hit.End = envelope.End
+		return
+	}
 	if t.stacks != nil && (e.Mode == plan.Hits || envelope.ExitSite != noSite) {
 		hit.Stack = t.streamedStack(envelope)
 	}

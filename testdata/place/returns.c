@@ -24,6 +24,13 @@ KEPT long unsafe_return_address(void) { return (long)__builtin_return_address(0)
 
 KEPT long unsafe_frame_address(void) { return (long)__builtin_frame_address(0); }
 
+KEPT long unsafe_above_frame(void)
+{
+	long *above = __builtin_dwarf_cfa();
+	__asm__("" : "+r"(above));
+	return above[-1];
+}
+
 KEPT long unsafe_through_callee(void) { return unsafe_frame_address() + 1; }
 
 KEPT void unsafe_recursion(long n)

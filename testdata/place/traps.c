@@ -10,7 +10,8 @@
 #define ALL(X) SHARED(X) X(move_past_endbr) X(move_past_store) X(stay_before_case) X(stay_before_goto) \
 	X(stay_before_cold) X(stay_before_pad) X(near_intruder) X(stay_before_near) X(unsafe_lock) X(unsafe_avx) \
 	X(unsafe_exchange) X(unsafe_flags) X(unsafe_nops) X(inner_repeat) X(inner_syscall) X(skip_lock_then_loop) \
-	X(holds_data) X(padded_return) X(loops_twice) X(loops_by_jump) X(loops_unseen)
+	X(holds_data) X(padded_return) X(loops_twice) X(loops_by_jump) X(loops_unseen) \
+	X(stay_before_formed) X(stay_before_pointed) X(indirect_intruder)
 #else
 #define ALL(X) SHARED(X) X(unsafe_acquire) X(inner_exclusive) X(skip_exclusive)
 #endif

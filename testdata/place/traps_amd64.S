@@ -311,6 +311,32 @@ stay_before_cold.cold:
 	jmp .Lfrom_cold
 END stay_before_cold.cold
 
+FUNCTION stay_before_formed
+	EXPECT stay_before_formed
+	mov %rdi, %rax
+.Lformed:
+	push %rbx
+	pop %rbx
+	ret
+END stay_before_formed
+
+FUNCTION stay_before_pointed
+	EXPECT stay_before_pointed
+	mov %rdi, %rax
+.Lpointed:
+	push %rbx
+	pop %rbx
+	ret
+END stay_before_pointed
+
+FUNCTION indirect_intruder
+	mov %rdi, %rax
+	lea .Lformed(%rip), %rcx
+	test $1, %dil
+	cmovz .Lpointer(%rip), %rcx
+	jmp *%rcx
+END indirect_intruder
+
 FUNCTION far_intruder
 	mov $9, %eax
 	EXPECT far_intruder
@@ -324,6 +350,8 @@ END far_intruder
 
 	.section .data.rel.ro, "aw"
 	.balign 8
+.Lpointer:
+	.quad .Lpointed
 .Lpointers:
 	.quad .Lgoto_again, .Lgoto_done
 

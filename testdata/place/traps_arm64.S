@@ -103,6 +103,18 @@ FUNCTION skip_halt
 	ret
 END skip_halt
 
+FUNCTION stay_before_formed
+	EXPECT stay_before_formed
+	add x0, x0, #1
+.Lformed:
+	ret
+END stay_before_formed
+
+FUNCTION indirect_intruder
+	adr x9, .Lformed
+	br x9
+END indirect_intruder
+
 FUNCTION go_global
 	adrp x27, cell
 	ldr x0, [x27, :lo12:cell]
