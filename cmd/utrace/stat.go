@@ -87,6 +87,9 @@ func (s *stat) run(command []string) (status int, err error) {
 	}
 	for done := false; !done; {
 		run, err := session.Start(config)
+		if errors.Is(err, session.ErrInterrupted) && s.total != nil {
+			return status, s.out.end(s.reportTotal())
+		}
 		if err != nil {
 			return 0, errors.Join(err, s.reportTotal())
 		}

@@ -130,6 +130,18 @@ func TestCommandThatUsesPtrace(t *testing.T) {
 	program := buildFamily(t)
 	rows := statJSON(t, "--no-ptrace", "-e", "t="+program+":tick", "--", "strace", "-fo", "/dev/null", program, "fork", "9")
 	wantCount(t, rows, "t", 9)
+	if left := run(t, "stat", "-e", program+":tick", "--", "strace", program); left.Status == 0 || !strings.Contains(left.Stderr, "use --no-ptrace") {
+		t.Errorf("no advice: %+v", left)
+	}
+}
+
+func TestSanitizedCommandKeepsItsStatus(t *testing.T) {
+	t.Parallel()
+	for _, sanitizer := range []string{"-fsanitize=address", "-fsanitize=leak"} {
+		program := buildVersion(t, sanitizer)
+		left := run(t, "stat", "-j", "-e", "version:paint", "--", program).mustSucceed(t)
+		wantCount(t, parseStat(t, jsonLines(left.Stderr)), "version:paint", 1)
+	}
 }
 
 func TestSurvivingDescendantsAreReported(t *testing.T) {

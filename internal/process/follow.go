@@ -43,6 +43,9 @@ func (c *Command) Follow(follower Follower) error {
 	return err
 }
 
+// IsFollowed reports whether the command is a tracee.
+func (c *Command) IsFollowed() bool { return c.followed }
+
 const systemCallStop = unix.SIGTRAP | 0x80
 
 type following struct {

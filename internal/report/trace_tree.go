@@ -18,7 +18,7 @@ type Tree struct {
 	// Unfiltered means that a call whose end does not come was not timed, and
 	// so deserves a line.
 	Unfiltered bool
-	open map[strand][]openCall
+	open       map[strand][]openCall
 }
 
 type strand struct {

@@ -71,3 +71,10 @@ func (s *Session) noteSurvivors() {
 		s.record(&s.notes, "descendants were still running when the command exited; what they do from then on is not counted")
 	}
 }
+
+// notePtraceConflict runs when the command has exited.
+func (s *Session) notePtraceConflict() {
+	if s.command.IsFollowed() && s.Target.ptraceUse == process.MayPtrace && s.command.Wait() != 0 {
+		s.record(&s.notes, "the command cannot use ptrace while utrace follows it that way; if that is why it failed, use --no-ptrace")
+	}
+}

@@ -67,6 +67,8 @@ func (t *Target) whyNoPtrace(link tracer.LinkKind) string {
 		return "to follow children on perf links (-i leaves them out)"
 	case t.NoPtrace:
 		return "for --no-ptrace"
+	case t.ptraceUse == process.ChecksLeaks:
+		return "since LeakSanitizer fails under ptrace (-i leaves children out)"
 	case process.IsSetID(t.commandPath) && !tracer.HasCapability(unix.CAP_SYS_PTRACE):
 		return "since a set-id program would lose its privilege under ptrace"
 	}

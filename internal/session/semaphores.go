@@ -36,7 +36,7 @@ func (s *Session) missedSemaphores() []process.Semaphore {
 // links. If ptrace is refused, the events' notes say what that means.
 func (s *Session) followForSemaphores() {
 	semaphores := s.missedSemaphores()
-	if len(semaphores) == 0 || s.Target.NoPtrace || process.IsSetID(s.Target.commandPath) {
+	if len(semaphores) == 0 || s.Target.NoPtrace || s.Target.ptraceUse == process.ChecksLeaks || process.IsSetID(s.Target.commandPath) {
 		return
 	}
 	ignore := func(int) {}

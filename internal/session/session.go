@@ -95,7 +95,7 @@ func (s *Session) begin() (err error) {
 		return nil
 	}
 	if s.Interrupted() {
-		return errInterrupted
+		return ErrInterrupted
 	}
 	s.Signals.RelayTo(s.command)
 	return s.command.Release()

@@ -20,7 +20,8 @@ const (
 	exitPatience = 500 * time.Millisecond
 )
 
-var errInterrupted = errors.New("interrupted before the command was started")
+// ErrInterrupted is Start's error after a signal.
+var ErrInterrupted = errors.New("interrupted before the command was started")
 
 // supervise waits for whatever ends the run, then stops the tracer.
 func (s *Session) supervise() {
@@ -31,6 +32,7 @@ func (s *Session) supervise() {
 	err := s.tracer.Stop()
 	if s.Target.TracesCommand() && isClosed(s.command.Exited()) {
 		s.noteSurvivors()
+		s.notePtraceConflict()
 	}
 	s.mutex.Lock()
 	s.elapsed, s.stopErr = elapsed, err

@@ -29,6 +29,7 @@ type Request struct {
 type Target struct {
 	Request
 	commandPath string
+	ptraceUse   process.PtraceUse
 	user        *process.User
 	live        []*process.Live
 	cgroup      *process.Cgroup
@@ -62,6 +63,7 @@ func Find(request Request) (t *Target, err error) {
 	}
 	if len(request.Command) > 0 {
 		t.commandPath, err = process.Find(request.Command[0])
+		t.ptraceUse = process.PtraceUseOf(t.commandPath)
 	}
 	return t, err
 }
