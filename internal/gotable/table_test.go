@@ -113,26 +113,30 @@ func exercise(t rapid.TB, data []byte) {
 	}
 }
 
-func sample(t testing.TB) []byte {
+// damager returns a function that damages a sound table near the starts of its
+// parts, by three bytes of edits at a time. A whole table is too large to fuzz.
+func damager(t testing.TB) func(edits []byte) []byte {
 	file := build(t, nil, "-ldflags=-s -w")
-	return slices.Clone(file.Stored(file.ELF.Section(".gopclntab")))
+	sound := file.Stored(file.ELF.Section(".gopclntab"))
+	table := parseHeader(sound)
+	functions := len(sound) - len(table.functions)
+	starts := []int{0, len(sound) - len(table.values), functions, functions + 8*table.count}
+	return func(edits []byte) []byte {
+		data := slices.Clone(sound)
+		for ; len(edits) >= 3; edits = edits[3:] {
+			data[starts[int(edits[0])%len(starts)]+int(edits[1])] = edits[2]
+		}
+		return data
+	}
 }
 
 func TestDamagedTablesGiveSaneFrames(t *testing.T) {
-	sound := sample(t)
-	table := parseHeader(sound)
-	starts := []int{0, len(sound) - len(table.values), len(sound) - len(table.functions), len(sound) - len(table.functions) + 8*table.count}
-	rapid.Check(t, func(t *rapid.T) {
-		data := slices.Clone(sound)
-		start := rapid.SampledFrom(starts).Draw(t, "part")
-		for offset, value := range rapid.MapOf(rapid.IntRange(0, 400), rapid.Byte()).Draw(t, "damage") {
-			data[start+offset] = value
-		}
-		exercise(t, data)
-	})
+	damaged := damager(t)
+	rapid.Check(t, func(t *rapid.T) { exercise(t, damaged(rapid.SliceOfN(rapid.Byte(), 3, 90).Draw(t, "edits"))) })
 }
 
 func FuzzTable(f *testing.F) {
-	f.Add(sample(f))
-	f.Fuzz(func(t *testing.T, data []byte) { exercise(t, data) })
+	damaged := damager(f)
+	f.Add([]byte{3, 20, 0xff})
+	f.Fuzz(func(t *testing.T, edits []byte) { exercise(t, damaged(edits)) })
 }
