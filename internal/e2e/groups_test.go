@@ -132,6 +132,29 @@ func TestConditionsRunInTheKernel(t *testing.T) {
 	}
 }
 
+func TestLikelySlipsInConditionsAreNoted(t *testing.T) {
+	t.Parallel()
+	program := buildSamples(t)
+	for condition, want := range map[string]string{
+		`$arg2:string == "app*"`: "wildcard", `$arg2:string == 5`: "address", `$arg2:string == “pear”`: "typographic",
+		`$arg1:s32 == "3"`: "character", `$arg1 == -1`: "$arg1:s32", `$arg1 < 0`: "$arg1:s32",
+		`$arg1:s64 < 0 && $arg1 > 0 && $arg2:string ~ "app*" && $arg2:string != 0`: "",
+	} {
+		left := run(t, "list", program+":item if "+condition)
+		if all := left.Stdout + left.Stderr; !strings.Contains(all, want) || want == "" && strings.Contains(all, "note") {
+			t.Errorf("%s: %+v; want %q", condition, left, want)
+		}
+	}
+}
+
+func TestKeysKeepApartFromValuesOfTheirName(t *testing.T) {
+	t.Parallel()
+	row := statJSON(t, "-e", "samples:item comm=$arg1 site=$arg1 $pid", "--by", "comm,site,pid", "--", buildSamples(t), "items", "1")["samples:item"]
+	for name, want := range map[string]string{"comm": "-10", "$comm": "samples", "site": "-10", "$site": "item+0", "$pid": "<nil>"} {
+		wantGroups(t, row, name, map[string]int64{want: 1})
+	}
+}
+
 func TestManyEventsOnOneSite(t *testing.T) {
 	t.Parallel()
 	var args []string

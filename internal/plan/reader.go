@@ -126,6 +126,8 @@ func (r *reader) answer(at spot, q *question, wanted spec.Value, out *reading) (
 	if err == nil {
 		if comparison, err = r.compare(values, q.test); err != nil {
 			comparison = fetch.Comparison{Value: unavailable(q.value.Name, err)}
+		} else {
+			r.notes = appendNew(r.notes, doubts(at, values[0], q.test)...)
 		}
 	}
 	comparison.Index = q.index

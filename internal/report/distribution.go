@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -35,6 +36,9 @@ func (h Histogram) octaves() (octaves []octave) {
 		if length != 0 {
 			o.low = 1 << (max(length, -length) - 1)
 			o.high = o.low + (o.low - 1)
+		}
+		if o.negative {
+			o.high = min(o.high, -math.MinInt64)
 		}
 		octaves = append(octaves, o)
 	}

@@ -111,6 +111,13 @@ func TestSkippedEventIsNeverZero(t *testing.T) {
 	}
 }
 
+func TestLowestBucketEndsAtTheLeastInteger(t *testing.T) {
+	octaves := Histogram{-BucketOf(1 << 63): 1}.octaves()
+	if least, greatest := octaves[0].bounds(); least != "-9223372036854775808" || greatest != least {
+		t.Errorf("%s .. %s", least, greatest)
+	}
+}
+
 func TestUnits(t *testing.T) {
 	for want, got := range map[string]string{
 		"999ns": FormatDuration(999), "1.00us": FormatDuration(1000), "1.00ms": FormatDuration(999_600), "10.0s": FormatDuration(9_996e6),

@@ -44,8 +44,10 @@ func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64
 		value = "<not counted>"
 	}
 	fields = append(fields, value, "", Escape(e.Name)+label)
-	if runs > 1 {
+	if runs > 1 && label == "" {
 		fields = append(fields, fmt.Sprintf("%.2f%%", s.spread(event)))
+	} else if runs > 1 {
+		fields = append(fields, "") // Groups are not kept for each run.
 	}
 	fields = append(fields,
 		fmt.Sprint(int64(s.Elapsed)/runs), fmt.Sprintf("%.2f", e.percentRunning()),

@@ -141,6 +141,8 @@ func (s *scanner) literal() (Literal, error) {
 		return Literal{}, s.expected("a number or a string")
 	case literal.Rational() != nil:
 		return literal, nil
+	case strings.IndexAny(text, "“”‘’") == 0:
+		return Literal{}, fmt.Errorf(`%s has typographic quotes; a string takes plain ones, as in "text"`, text)
 	case strings.IndexByte("$%@=<>", text[0]) >= 0:
 		return Literal{}, fmt.Errorf("%s is not a literal; a value is compared with a number or a string", text)
 	}

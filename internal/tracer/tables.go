@@ -141,15 +141,27 @@ func (t *Tracer) layoutOf(s *site, start int) *layout {
 			"tid":  {Name: name, Kind: fetch.Unsigned, Size: wordSize, Expr: fetch.Expr{{Op: fetch.ThreadID}}},
 			"comm": {Name: name, Kind: fetch.CommandName},
 		}[name]
-		if isRead && !hasValue(t.events[s.event], name) {
+		isShown := slices.ContainsFunc(s.Values, func(v fetch.Value) bool {
+			return v.Name == name && (v.Kind == fetch.CommandName) == (key.Kind == fetch.CommandName) && slices.Equal(v.Expr, key.Expr)
+		})
+		if isRead && !isShown {
+			key.Name = keyName(t.events[s.event], name)
 			keys = append(keys, key)
 		}
 	}
 	l := newLayout(s.event, append(keys, values...), start, t.options.StringLength)
 	if slices.Contains(t.options.By, "site") {
-		l.constants = []report.Value{{Name: "site", Kind: fetch.String, Text: []byte(s.Label)}}
+		l.constants = []report.Value{{Name: keyName(t.events[s.event], "site"), Kind: fetch.String, Text: []byte(s.Label)}}
 	}
 	return l
+}
+
+// keyName keeps a key of --by apart from a value of its name, such as kill's pid.
+func keyName(e *plan.Event, key string) string {
+	if hasValue(e, key) {
+		return "$" + key
+	}
+	return key
 }
 
 func (t *Tracer) flagsOf(event int, sites []site) (flags sampleActionFlag) {
