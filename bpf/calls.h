@@ -262,6 +262,7 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 	int too_fast = (action->flags & (ACTION_TIME | ACTION_INTERNAL)) == ACTION_TIME && r->envelope.duration < slower_ns;
 	if (r->verdict == TRUTH_UNKNOWN && !too_fast)
 		ADD(event->undecided, 1);
+	int shown = 0;
 	if (r->verdict == TRUTH_YES && !too_fast) {
 		if (action->flags & ACTION_SETTLE_AT_EXIT)
 			tally_values(slot, action_index);
@@ -269,8 +270,9 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 		if (r->epoch != m->epoch)
 			ADD(event->strayed, 1);
 		if (action->flags & ACTION_STREAM)
-			stream(slot, action->event, self);
-	} else if (action->flags & ACTION_ANNOUNCE) {
+			shown = stream(slot, action->event, self);
+	}
+	if (!shown && (action->flags & ACTION_ANNOUNCE)) {
 		// A tree would take later calls for this one's callees.
 		r->envelope.exit_site = FILTERED_OUT;
 		send_record(slot);

@@ -27,6 +27,7 @@ GLOBAL int send_record(u32 slot)
 	return send(&r->envelope, sizeof(r->envelope) + sizeof(r->key) + used);
 }
 
+// Returns 0 if the record was left out on purpose.
 // Inline, since calls may nest only eight deep on most kernels.
 INLINE int stream(u32 slot, u32 event_number, u64 self_ns)
 {
@@ -45,5 +46,5 @@ INLINE int stream(u32 slot, u32 event_number, u64 self_ns)
 	ADD(event->streamed, 1);
 	if ((stack_pages && send_timed_stack(slot, self_ns)) || send_record(slot))
 		ADD(event->lost, 1);
-	return 0;
+	return 1;
 }

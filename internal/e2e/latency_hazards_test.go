@@ -118,6 +118,18 @@ func TestLatencyThroughIndirectFunction(t *testing.T) {
 	}
 }
 
+func TestTailCallOfExportedFunction(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, hazardFixture("gcc", "exported_user.c"))
+	for _, flag := range []string{"-fplt", "-fno-plt", "-Wl,-z,ibtplt"} {
+		library := fixture.Build(t, hazardFixture("gcc", "exported.c", "-O2", "-shared", "-fPIC", flag))
+		row := statJSON(t, "--latency", "-e", "f="+library+":leaves_file", "--", program, library)["f"]
+		if row.Count != 10 || row.Latency.Calls != 10 {
+			t.Errorf("%s: %+v", flag, row.Latency)
+		}
+	}
+}
+
 func TestKernelReturnProbes(t *testing.T) {
 	t.Parallel()
 	goProgram := fixture.Build(t, hazardFixture("go", "growth/main.go"))

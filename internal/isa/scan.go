@@ -68,6 +68,16 @@ func ScanAddresses(machine elf.Machine, code []byte, address uint64, found func(
 	}
 }
 
+// ScanSlotBranches reports what may be x86-64 calls and jumps through a global.
+func ScanSlotBranches(machine elf.Machine, code []byte, address uint64, found func(source, slot uint64)) {
+	const opcode, call, jump, length = 0xff, 0x15, 0x25, 6
+	for at := 0; machine == elf.EM_X86_64 && at+length <= len(code); at++ {
+		if code[at] == opcode && (code[at+1] == call || code[at+1] == jump) {
+			found(address+uint64(at), address+uint64(at+length)+uint64(int32(binary.LittleEndian.Uint32(code[at+2:]))))
+		}
+	}
+}
+
 // longBranchOpcodes has a bit for each of 64 bytes that is e8, e9, or 0f before
 // 8x. It tests eight at a time and never branches, since the processor cannot
 // predict where they are.

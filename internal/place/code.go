@@ -62,6 +62,7 @@ type Code struct {
 	callers     *callers
 	slots       map[uint64]object.Slot
 	callees     map[uint64]callee
+	aliases     map[uint64][]uint64
 	// symbolStarts is sorted.
 	symbolStarts []uint64
 	// unwindsFromSignal is nil until it is needed.

@@ -2,7 +2,6 @@ package place
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"utrace/internal/isa"
@@ -39,7 +38,8 @@ type Exit struct {
 // Exits are the ways in which a function's calls end.
 type Exits struct {
 	Sites []Exit
-	// Unseen says why some calls may return without passing any of the sites.
+	// Unseen says why some calls may return without passing any of the sites. Each
+	// reason completes a sentence that starts with the function's name.
 	Unseen []string
 }
 
@@ -62,14 +62,14 @@ func (c *Code) Exits(f Function, needs Needs) Exits {
 		landings, seen := c.landings(f)
 		w.exits = append(w.exits, landings...)
 		for _, reason := range w.lost {
-			exits.Unseen = append(exits.Unseen, fmt.Sprintf("%s %s; %s", f.label(), reason, seen))
+			exits.Unseen = append(exits.Unseen, reason+"; "+seen)
 		}
 	}
 	if w.replaceable {
-		exits.Unseen = append(exits.Unseen, f.label()+" makes a tail call to an exported function; if another file replaces that one, calls that end that way are unfinished")
+		exits.Unseen = append(exits.Unseen, "makes a tail call to an exported function; if another file replaces that one, calls that end that way are unfinished")
 	}
 	if w.reentered {
-		exits.Unseen = append(exits.Unseen, f.label()+" can be called again by its own tail calls; of such a chain only the last call is seen to return")
+		exits.Unseen = append(exits.Unseen, "can be called again by its own tail calls; of such a chain only the last call is seen to return")
 	}
 	slices.SortFunc(w.exits, func(a, b Exit) int { return cmp.Compare(a.Address, b.Address) })
 	exits.Sites = w.exits

@@ -54,10 +54,10 @@ func TestExits(t *testing.T) {
 			"direct_tail":      {"tail_callee after 1"},
 			"chain4":           {"tail_callee after 3"},
 			"conditional_tail": {"conditional_tail", "tail_callee after 1"},
-			"indirect_tail":    {"indirect_tail makes an indirect tail call", "landing"},
-			"hidden_tail":      {"hidden_tail makes an indirect tail call"},
-			"library_tail":     {"landing", "library_tail makes a tail call through the PLT"},
-			"long_chain":       {"landing", "long_chain makes more tail calls than are followed"},
+			"indirect_tail":    {"landing", "makes an indirect tail call"},
+			"hidden_tail":      {"makes an indirect tail call"},
+			"library_tail":     {"landing", "makes a tail call through the PLT"},
+			"long_chain":       {"landing", "makes more tail calls than are followed"},
 			"never_returns":    nil,
 			"_start":           nil,
 		} {
@@ -75,7 +75,7 @@ func TestTailCallsThroughTheLinkageTable(t *testing.T) {
 		build(t, x86Compiler, "latency/hazards.c", "-O2", "-shared", "-fPIC", "-fno-plt"),
 		build(t, armCompiler, "latency/hazards.c", "-O2", "-shared", "-fPIC"),
 	} {
-		want := []string{"chain5 makes a tail call to an exported function", "tail_callee after 2"}
+		want := []string{"makes a tail call to an exported function", "tail_callee after 2"}
 		if diff := cmp.Diff(want, s.describe(s.code(place.Options{}).Exits(s.function(t, "chain5"), place.Needs{}))); diff != "" {
 			t.Errorf("%s: %s", s.file.Path, diff)
 		}

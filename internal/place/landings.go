@@ -31,14 +31,16 @@ func (c *Code) indexCallers() *callers {
 		t.base, size = min(t.base, s.start), size+len(s.bytes)
 	}
 	t.heads = make([]uint32, size/128+1)
+	add := func(source, target uint64) {
+		if source-t.base <= math.MaxUint32 && target-t.base <= math.MaxUint32 {
+			head := t.head(uint32(target - t.base))
+			t.links = append(t.links, link{uint32(source - t.base), uint32(target - t.base), *head})
+			*head = uint32(len(t.links))
+		}
+	}
 	for _, s := range code {
-		isa.ScanBranches(c.machine, s.bytes, s.start, func(source, target uint64) {
-			if source-t.base <= math.MaxUint32 && target-t.base <= math.MaxUint32 {
-				head := t.head(uint32(target - t.base))
-				t.links = append(t.links, link{uint32(source - t.base), uint32(target - t.base), *head})
-				*head = uint32(len(t.links))
-			}
-		})
+		isa.ScanBranches(c.machine, s.bytes, s.start, add)
+		isa.ScanSlotBranches(c.machine, s.bytes, s.start, add)
 	}
 	return t
 }
@@ -59,6 +61,9 @@ func (c *Code) branchesTo(f Range) iter.Seq[branch] {
 				return
 			}
 		}
+		if !c.file.IsCode(f.Start) {
+			return
+		}
 		for opcode := range c.shortJumpsFromOutside(c.body(f), Range{f.Start, f.Start + 1}) {
 			if !report(opcode) {
 				return
@@ -67,15 +72,24 @@ func (c *Code) branchesTo(f Range) iter.Seq[branch] {
 	}
 }
 
-// landings returns the instructions after the direct calls of f and of the
+// callsAndJumpsTo adds to branchesTo those that go through the GOT or the PLT.
+func (c *Code) callsAndJumpsTo(f Range) []branch {
+	branches := slices.Collect(c.branchesTo(f))
+	for _, alias := range c.aliasesOf(f.Start) {
+		branches = slices.AppendSeq(branches, c.branchesTo(Range{alias, alias + 1}))
+	}
+	return slices.DeleteFunc(branches, func(b branch) bool { return c.inLinkageTable(b.address) })
+}
+
+// landings returns the instructions after the calls of f and of the
 // functions that jump to it, and says which calls those let the tracer see.
 func (c *Code) landings(f Function) ([]Exit, string) {
 	var exits []Exit
 	count := 0
 	callees := []Range{f.bounds()}
 	for i := 0; i < len(callees) && i <= maxTailCallees; i++ {
-		for b := range c.branchesTo(callees[i]) {
-			if b.inst.Flow != isa.Call {
+		for _, b := range c.callsAndJumpsTo(callees[i]) {
+			if b.inst.Flow != isa.Call && b.inst.Flow != isa.IndirectCall {
 				if !slices.Contains(callees, b.from) {
 					callees = append(callees, b.from)
 				}
@@ -88,7 +102,7 @@ func (c *Code) landings(f Function) ([]Exit, string) {
 			}
 		}
 	}
-	return exits, "calls that end that way are timed if they are direct calls from the same file, and are otherwise unfinished"
+	return exits, "calls that end that way are unfinished if they come from another file or through a pointer"
 }
 
 func (c *Code) landingAfter(call branch) (Exit, bool) {

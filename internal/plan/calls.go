@@ -137,16 +137,17 @@ func (e eventBuilder) addReturns(c call, role Role) {
 // reportUnseen says which returns pass no site. A timed call then shows as
 // unfinished, but a count of returns would just be short.
 func (e eventBuilder) reportUnseen(c call) {
+	label, name := c.binary.label(c.address, c.function)
+	name = cmp.Or(name, label)
 	for _, reason := range c.exits.Unseen {
 		if e.Mode == Calls {
-			e.note(reason)
+			e.note(name + " " + reason)
 		} else {
 			e.skip(c.spot, reason)
 		}
 	}
 	if len(c.exits.Sites) == 0 && len(c.exits.Unseen) == 0 {
-		label, name := c.binary.label(c.address, c.function)
-		e.note(cmp.Or(name, label) + " never returns")
+		e.note(name + " never returns")
 	}
 }
 
