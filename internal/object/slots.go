@@ -60,7 +60,7 @@ func (f *File) Pointers() iter.Seq[Slot] {
 
 func (f *File) slots(kindOf func(relocation uint32) SlotKind) iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
-		table, symbols, names := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB), f.dynamicTable(elf.DT_STRTAB) //nolint:misspell // ELF's own name
+		table, symbols, names := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB), f.dynamicTable(elf.DT_STRTAB)
 		tables := [][]byte{table, f.dynamicTable(elf.DT_JMPREL)}
 		for i, sizeTag := range []elf.DynTag{elf.DT_RELASZ, elf.DT_PLTRELSZ} {
 			for size := range f.dynamicValues(sizeTag) {

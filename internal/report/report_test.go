@@ -82,14 +82,14 @@ func TestValuesInJSON(t *testing.T) {
 }
 
 func TestIntervalHoldsOnlyWhatIsNew(t *testing.T) {
-	snapshot := func(seconds time.Duration, durations ...uint64) *Snapshot {
+	snapshot := func(seconds int, durations ...uint64) *Snapshot {
 		e := Event{Count: uint64(len(durations)), Latency: &Latency{}}
 		for _, duration := range durations {
 			e.Latency.Add(duration)
 			e.Groups = append(e.Groups, Group{Count: 1, Values: []Value{{Name: "long", Kind: fetch.Bool, Bits: duration / 1000}}})
 		}
 		e.Groups = MergeGroups(e.Groups)
-		return &Snapshot{Elapsed: seconds * time.Second, Events: []Event{e}}
+		return &Snapshot{Elapsed: time.Duration(seconds) * time.Second, Events: []Event{e}}
 	}
 	recent := snapshot(3, 5, 9000, 20, 30).Since(snapshot(1, 5, 9000))
 	e := recent.Events[0]

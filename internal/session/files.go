@@ -16,7 +16,7 @@ type overwrittenFiles struct {
 }
 
 // checkFiles has to come before a process can map a file that was overwritten in
-// place: the kernel would put the old instructions into the new code.
+// place: the kernel has kept the old instructions, and may run them in the new code.
 func (s *Session) checkFiles() {
 	s.overwritten.Lock()
 	defer s.overwritten.Unlock()
