@@ -277,3 +277,11 @@ func valuesByEvent(t *testing.T, report string) map[string][]string {
 	}
 	return values
 }
+
+func TestPreemptedGoCountsOnce(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"place/preempted/main.go"}})
+	for _, flag := range []string{"--attach=auto", "--no-move"} {
+		wantCount(t, statJSON(t, flag, "-e", "f="+program+":main.leaf", "--", program), "f", 4000)
+	}
+}
