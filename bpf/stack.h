@@ -5,6 +5,7 @@
 // lines that differ go through the ring. Both hold a page at its number modulo
 // stack_pages. Whose stack they held before matters only for the size.
 #pragma once
+#include "fetch.h"
 #include "hits.h"
 #include "ring.h"
 #include "work.h"
@@ -223,6 +224,11 @@ GLOBAL int read_page(u32 slot, u64 address, int look_for_go)
 	USE_SCRATCH(slot);
 	// An untouched buffer leaves pages absent in mid-stack. They read as zeros.
 	long absent = read_user(s->page.lines, PAGE_SIZE, address);
+#if defined(__TARGET_ARCH_arm64)
+	// Before ARMv8.1, the first access to a page after a fork takes a fault.
+	if (absent && may_sleep)
+		absent = read_user_sleeping(s->page.lines, PAGE_SIZE, address);
+#endif
 	if (look_for_go && !absent) {
 #pragma nounroll
 		for (u32 line = 0; line < PAGE_LINES; line++)

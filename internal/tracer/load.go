@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"os"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -87,7 +88,8 @@ func (t *Tracer) configureHits(spec *ebpf.CollectionSpec, values settings, cpus 
 func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, cpus int) error {
 	tables, options := t.tables, t.options
 	readsMemory := tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
-	maySleep := readsMemory && CanSleep()
+	// On arm64 a stack too may need a fault: see read_page.
+	maySleep := (readsMemory || options.Stacks != NoStacks && runtime.GOARCH == "arm64") && CanSleep()
 	allowSleep(spec.Programs[sampleProgOnHit], maySleep)
 	t.reasons = newOutcomeReasons(maySleep)
 	if tables.uses(sampleOpOP_THREAD_POINTER) {
