@@ -1,6 +1,7 @@
 package cfi
 
 import (
+	"debug/elf"
 	"fmt"
 	"regexp"
 	"slices"
@@ -108,7 +109,7 @@ func cell(file *object.File, row *Row, column string) (text string, kept bool) {
 	}
 	switch {
 	case rule.Kind == IsRegister:
-		return fmt.Sprintf("%s%+d", isa.RegisterName(file.ELF.Machine, rule.Register), rule.Offset), true
+		return fmt.Sprintf("%s%+d", registerName(file.ELF.Machine, rule.Register), rule.Offset), true
 	case rule.Kind == AtOffset:
 		return fmt.Sprintf("c%+d", rule.Offset), true
 	case rule.Kind == IsOffset:
@@ -175,4 +176,12 @@ func TestDamagedTablesGiveSaneRows(t *testing.T) {
 func FuzzSection(f *testing.F) {
 	f.Add(sample(f), false)
 	f.Fuzz(func(t *testing.T, data []byte, isDebug bool) { exercise(t, data, isDebug) })
+}
+
+// registerName is as readelf prints a DWARF register number.
+func registerName(machine elf.Machine, number int) string {
+	if machine == elf.EM_AARCH64 {
+		return strings.Replace(fmt.Sprint("x", number), "x31", "sp", 1)
+	}
+	return strings.Fields("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip")[number]
 }

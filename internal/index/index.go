@@ -57,18 +57,6 @@ func Scan(options Options) ([]File, error) {
 	return files, nil
 }
 
-// Find returns the paths of the system's files that have a marker.
-func Find(provider, name string) []string {
-	files, _ := Scan(Options{})
-	var paths []string
-	for _, file := range files {
-		if slices.ContainsFunc(file.Markers, func(m sdt.Marker) bool { return m.Provider == provider && m.Name == name }) {
-			paths = append(paths, file.Path)
-		}
-	}
-	return paths
-}
-
 // root is a folder to scan; a deep one with all below it.
 type root struct {
 	path string

@@ -143,11 +143,6 @@ func TestParseRegister(t *testing.T) {
 				t.Errorf("%s: %+v, %v; want %+v", name, got, err, want)
 			}
 		}
-		for number := range isa.ABIOf(machine).ProgramCounter + 1 {
-			if got, _ := isa.ParseRegister(machine, isa.RegisterName(machine, number)); got != (isa.Register{Number: number, Size: 8}) {
-				t.Errorf("register %d reads back as %+v", number, got)
-			}
-		}
 	}
 	for machine, isVector := range map[elf.Machine]map[string]bool{
 		x86: {"%xmm0": true, "st(1)": true, "": false, "sih": false, "r16": false, "r08": false, "x0": false},

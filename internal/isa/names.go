@@ -44,26 +44,6 @@ func ParseRegister(machine elf.Machine, name string) (Register, error) {
 	return Register{}, fmt.Errorf("%s is not a register of %s", name, machineName(machine))
 }
 
-// RegisterName is the name of a whole register, without a %.
-func RegisterName(machine elf.Machine, number int) string {
-	abi := ABIOf(machine)
-	switch {
-	case abi == nil || number < 0 || number > abi.ProgramCounter:
-		return "register " + strconv.Itoa(number)
-	case machine == elf.EM_AARCH64 && number == abi.ProgramCounter:
-		return "pc"
-	case machine == elf.EM_AARCH64 && number == abi.StackPointer:
-		return "sp"
-	case machine == elf.EM_AARCH64:
-		return "x" + strconv.Itoa(number)
-	case number == abi.ProgramCounter:
-		return "rip"
-	case number < len(x86Stems):
-		return "r" + x86Stems[number]
-	}
-	return "r" + strconv.Itoa(number)
-}
-
 func machineName(machine elf.Machine) string {
 	if machine == elf.EM_AARCH64 {
 		return "arm64"
