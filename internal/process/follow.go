@@ -48,6 +48,13 @@ func (c *Command) IsFollowed() bool { return c.followed }
 
 const systemCallStop = unix.SIGTRAP | 0x80
 
+// HasTracees reports whether any followed task is left, also one so new that it
+// has not stopped yet.
+func (c *Command) HasTracees() bool {
+	// WCLONE leaves out utrace's own children, but no tracee.
+	return c.followed && unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WCLONE, nil) == nil
+}
+
 type following struct {
 	Follower
 	command *Command

@@ -63,11 +63,7 @@ func (s *Session) childExeced(pid int, newLeader bool) {
 
 // noteSurvivors runs when the command has exited.
 func (s *Session) noteSurvivors() {
-	s.mutex.Lock()
-	// The command's own links may still be there.
-	followed := len(s.attachments) > 1 || len(s.attachments) == 1 && s.attachments[s.command.PID] == nil
-	s.mutex.Unlock()
-	if followed || s.Options.Scope.Follow && s.tracer.HasDescendants() {
+	if s.command.HasTracees() || s.Options.Scope.Follow && s.tracer.HasDescendants() {
 		s.record(&s.notes, "descendants were still running when the command exited; what they do from then on is not counted")
 	}
 }
