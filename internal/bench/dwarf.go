@@ -55,7 +55,7 @@ func varsScale(b *bench) {
 		once, tenfold := b.medianRun(9, b.utrace, "vars", small+":"+point), b.medianRun(9, b.utrace, "vars", large+":"+point)
 		b.figure("vars "+point+", 50 units", milliseconds(once.wall), "ms")
 		b.figure("vars "+point+", 500 units", milliseconds(tenfold.wall), "ms")
-		b.atMost("vars "+point+", ten times the debug info", ratio(tenfold.wall, once.wall), 7, "x")
+		b.atMost("vars "+point+", ten times the debug info", ratio(tenfold.wall, once.wall), 5, "x")
 	}
 }
 

@@ -24,6 +24,7 @@ func (d *Data) Copies(query dwarfdata.Query, accept func(symbol string) bool) []
 		return wanted
 	}
 	var copies []*Scope
+	query.Functions = true
 	for raw := range d.DWARF.Search(query) {
 		found := map[dwarfdata.Entry]bool{}
 		var holders []dwarfdata.Entry
@@ -45,6 +46,24 @@ func (d *Data) Copies(query dwarfdata.Query, accept func(symbol string) bool) []
 	}
 	return copies
 }
+
+// DefinedNames returns the names of at least those functions for query that the
+// source defines, whether or not they have code.
+func (d *Data) DefinedNames(query dwarfdata.Query) map[string]bool {
+	names := map[string]bool{}
+	query.Functions = true
+	for raw := range d.DWARF.Search(query) {
+		walkCode(raw, func(e dwarfdata.Entry, _ int) {
+			if e.Tag() == dwarf.TagSubprogram && !e.Flag(dwarf.AttrDeclaration) {
+				names[e.Name()] = true
+			}
+		})
+	}
+	return names
+}
+
+// MayHaveCopies is false for an out-of-line function that was never inlined or cloned.
+func (s *Scope) MayHaveCopies() bool { return s.Entry.Attr(dwarf.AttrAbstractOrigin).Exists() }
 
 // walkCode visits functions, blocks and inlined calls, and what may contain them.
 // Passing over the types, which are most of a unit, is what makes it quick.
@@ -115,7 +134,7 @@ func InlinedEntries(copies []*Scope) []Point {
 func (s *Scope) allEntries() []Point {
 	name, _, _ := strings.Cut(s.Entry.Name(), "<")
 	copies := s.body.unit.data.Copies(dwarfdata.Query{Word: LastWord(name)}, func(string) bool { return true })
-	copies = slices.DeleteFunc(copies, func(other *Scope) bool { return !s.isDeclaredWith(other) })
+	copies = slices.DeleteFunc(copies, func(other *Scope) bool { return !s.IsDeclaredWith(other) })
 	points := InlinedEntries(copies)
 	for _, scope := range copies {
 		if !scope.IsInlined() && !scope.isSecondHalf() {
@@ -125,8 +144,8 @@ func (s *Scope) allEntries() []Point {
 	return points
 }
 
-// isDeclaredWith reports whether two copies come from one place in the source.
-func (s *Scope) isDeclaredWith(other *Scope) bool {
+// IsDeclaredWith reports whether two copies come from one place in the source.
+func (s *Scope) IsDeclaredWith(other *Scope) bool {
 	path, line := s.Declared()
 	otherPath, otherLine := other.Declared()
 	return line == otherLine && isSameFile(path, otherPath) &&

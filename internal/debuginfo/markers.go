@@ -129,6 +129,26 @@ func (b *body) allMarkers() []candidate {
 	return b.markers
 }
 
+// lacksMarkers reports whether gcc marked none of the function's own statements.
+func (b *body) lacksMarkers() bool {
+	if b.unmarked == nil {
+		b.unmarked = new(b.unit.hasMarkers())
+		for row := range b.rows() {
+			if !*b.unmarked {
+				break
+			}
+			*b.unmarked = !row.IsStatement || b.opensAt(int(row.Line)) || b.pointOf(row).Function != b.root
+		}
+	}
+	return *b.unmarked
+}
+
+// opensAt reports whether the function's first row is of that line.
+func (b *body) opensAt(line int) bool {
+	rows := b.unit.rowsAt(b.root.Start().Address)
+	return len(rows) > 0 && int(rows[0].Line) == line
+}
+
 // encloses reports whether inner is inlined, at any depth, in s.
 func (s *Scope) encloses(inner *Scope) bool {
 	for inner = inner.Parent; inner != nil; inner = inner.Parent {

@@ -30,7 +30,7 @@ func (s *Source) Passes(line int) Passes {
 	var passes Passes
 	var copies []*Scope
 	rows := map[*Scope][]candidate{}
-	for _, statement := range s.lines[line] {
+	for _, statement := range slices.Concat(s.lines[line], s.unmarked(line)) {
 		u := statement.unit
 		function := u.data.FunctionAt(statement.row.Address)
 		if function == nil {
@@ -54,11 +54,11 @@ func (s *Source) Passes(line int) Passes {
 		scope := copies[i]
 		if scope.Entry.Attr(dwarf.AttrAbstractOrigin).Exists() && slices.ContainsFunc(rows[scope], func(c candidate) bool { return c.IsEntry }) {
 			entries := slices.DeleteFunc(scope.allEntries(), func(p Point) bool { return s.within != nil && !s.within[p.Function] })
-			passes.Points, copies, i = append(passes.Points, entries...), slices.DeleteFunc(copies, scope.isDeclaredWith), -1
+			passes.Points, copies, i = append(passes.Points, entries...), slices.DeleteFunc(copies, scope.IsDeclaredWith), -1
 		}
 	}
 	for _, scope := range copies {
-		if scope.body.unit.hasMarkers() {
+		if scope.body.unit.hasMarkers() && rows[scope][0].row.IsStatement {
 			passes.addMarked(scope, rows[scope])
 		} else {
 			passes.addFirst(scope.body, rows[scope])

@@ -36,6 +36,8 @@ type body struct {
 	sources  []sourceFunction
 	markers  []candidate
 	flow     *flow
+	// unmarked is the answer of lacksMarkers, once it is known.
+	unmarked *bool
 }
 
 type functionRange struct {

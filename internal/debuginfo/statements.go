@@ -12,6 +12,8 @@ import (
 type Source struct {
 	Path  string
 	lines map[int][]statement
+	// others are the rows of optimised gcc code that start no statement.
+	others map[int][]statement
 	// within, if set, keeps only the statements of these copies of functions.
 	within map[*Scope]bool
 }
@@ -27,14 +29,46 @@ func (s *Source) Lines() []int {
 	for line := range s.lines {
 		lines = append(lines, line)
 	}
+	for line := range s.others {
+		if s.lines[line] == nil && s.unmarked(line) != nil {
+			lines = append(lines, line)
+		}
+	}
 	slices.Sort(lines)
 	return lines
 }
 
 func (s *Source) add(u *unit, row dwarfdata.Row) {
-	if row.IsStatement && !row.EndsSequence && row.Line != 0 {
-		s.lines[int(row.Line)] = append(s.lines[int(row.Line)], statement{u, row})
+	switch line := int(row.Line); {
+	case row.EndsSequence || line == 0:
+	case row.IsStatement:
+		s.lines[line] = append(s.lines[line], statement{u, row})
+	case u.hasMarkers():
+		s.others[line] = append(s.others[line], statement{u, row})
 	}
+}
+
+// HasCode is quicker than Lines.
+func (s *Source) HasCode() bool { return len(s.lines) > 0 }
+
+// unmarked returns the rows that stand in for a line's statements in functions
+// for which gcc wrote none, as happens to templates.
+func (s *Source) unmarked(line int) []statement {
+	var found []statement
+	for _, other := range s.others[line] {
+		function := other.unit.functionAt(other.row.Address)
+		if function == nil || !function.body.lacksMarkers() || function.innermost(other.row.Address).Function() != function {
+			continue
+		}
+		if _, declared := function.Declared(); line > declared && !function.body.opensAt(line) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+func newSource(path string) *Source {
+	return &Source{Path: path, lines: map[int][]statement{}, others: map[int][]statement{}}
 }
 
 // HasSuffix reports whether name is file, or its last elements.
@@ -72,7 +106,7 @@ func (d *Data) Sources(name string) []*Source {
 			full := u.path(file)
 			i := slices.IndexFunc(sources, func(s *Source) bool { return isSameFile(s.Path, full) })
 			if i < 0 {
-				i, sources = len(sources), append(sources, &Source{Path: full, lines: map[int][]statement{}})
+				i, sources = len(sources), append(sources, newSource(full))
 			}
 			byNumber[file] = sources[i]
 		}
@@ -133,9 +167,9 @@ func (d *Data) FileNames(yield func(string) bool) {
 
 // SourceOf returns the statements of copies, which are all of one function.
 func SourceOf(copies []*Scope) *Source {
-	source := &Source{lines: map[int][]statement{}, within: map[*Scope]bool{}}
-	var declared int
-	source.Path, declared = copies[0].Declared()
+	file, declared := copies[0].Declared()
+	source := newSource(file)
+	source.within = map[*Scope]bool{}
 	for _, scope := range copies {
 		source.within[scope] = true
 	}
@@ -147,7 +181,7 @@ func SourceOf(copies []*Scope) *Source {
 		}
 		seen[b] = true
 		for row := range b.rows() {
-			if row.IsStatement && int(row.Line) >= declared && isSameFile(b.unit.path(row.File), source.Path) && source.within[b.pointOf(row).Function] {
+			if (row.IsStatement || b.lacksMarkers()) && int(row.Line) >= declared && isSameFile(b.unit.path(row.File), source.Path) && source.within[b.pointOf(row).Function] {
 				source.add(b.unit, row)
 			}
 		}

@@ -139,12 +139,36 @@ type traits struct {
 	// The forms in which names are stored.
 	inlineNames, indexedNames bool
 	isSkeleton                bool
+	// functionNames is where functions keep the offsets of their names, unless
+	// namesFloat: then that varies from entry to entry.
+	functionNames                   []namePlace
+	namesFloat, inlineFunctionNames bool
+}
+
+// namePlace is an attribute that starts distance bytes after a code's last byte.
+type namePlace struct {
+	codeEnd  byte
+	distance int
+}
+
+func (t *traits) noteFunctionName(f field, place namePlace) {
+	switch {
+	case f.form == formString:
+		t.inlineFunctionNames = true
+	case f.form.isIndexedString():
+	case place.distance == variableSize:
+		t.namesFloat = true
+	default:
+		t.functionNames = append(t.functionNames, place)
+	}
 }
 
 // traitsAt skims a table without keeping it, since most are never needed.
-func traitsAt(abbrevs []byte, offset uint64) traits {
+func traitsAt(abbrevs []byte, key abbrevKey) traits {
 	var t traits
-	for c := cursor.At(abbrevs, offset); c.ULEB() != 0; {
+	c := cursor.At(abbrevs, key.offset)
+	for c.ULEB() != 0 && !c.Failed() {
+		place := namePlace{codeEnd: abbrevs[c.Offset()-1]}
 		tag := dwarf.Tag(c.ULEB())
 		c.U8()
 		t.inlinedCalls = t.inlinedCalls || tag == dwarf.TagInlinedSubroutine
@@ -157,6 +181,17 @@ func traitsAt(abbrevs []byte, offset uint64) traits {
 				t.indexedNames = t.indexedNames || f.form.isIndexedString()
 			case dwarf.AttrDwoName, attrGNUDwoName:
 				t.isSkeleton = true
+			}
+			if tag != dwarf.TagSubprogram {
+				continue
+			}
+			if attr := dwarf.Attr(f.attr); attr == dwarf.AttrName || attr == dwarf.AttrLinkageName || attr == attrMIPSLinkage {
+				t.noteFunctionName(f, place)
+			}
+			if size := key.sizeOf(f.form); size == variableSize || place.distance == variableSize {
+				place.distance = variableSize
+			} else {
+				place.distance += int(size)
 			}
 		}
 	}

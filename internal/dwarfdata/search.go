@@ -17,6 +17,8 @@ type Query struct {
 	Word string
 	// Inlined keeps only units that have inlined calls.
 	Inlined bool
+	// Functions says that Word names a function, which rules out chance matches.
+	Functions bool
 }
 
 // maxNeedles is where searching once per string costs more than decoding.
@@ -33,7 +35,7 @@ func (d *Data) Search(q Query) iter.Seq[*Unit] {
 		workers := min(runtime.GOMAXPROCS(0), 1+len(d.all(Info))>>20)
 		for worker := range workers {
 			group.Go(func() {
-				known := map[uint64]*traits{}
+				known := map[abbrevKey]*traits{}
 				for i := worker; i < len(units); i += workers {
 					picked[i] = finder.picks(units[i], q, known)
 				}
@@ -106,12 +108,13 @@ func (f *wordFinder) isReferredToIn(data []byte) bool {
 	return false
 }
 
-func (f *wordFinder) picks(u *Unit, q Query, known map[uint64]*traits) bool {
+func (f *wordFinder) picks(u *Unit, q Query, known map[abbrevKey]*traits) bool {
 	if u.traits == nil {
-		if known[u.abbrevOffset] == nil {
-			known[u.abbrevOffset] = new(traitsAt(f.abbrevs, u.abbrevOffset))
+		key := abbrevKey{u.abbrevOffset, u.format}
+		if known[key] == nil {
+			known[key] = new(traitsAt(f.abbrevs, key))
 		}
-		u.traits = known[u.abbrevOffset]
+		u.traits = known[key]
 	}
 	switch t, contents := u.traits, u.bytes[u.rootOffset:]; {
 	case t.isSkeleton:
@@ -120,14 +123,38 @@ func (f *wordFinder) picks(u *Unit, q Query, known map[uint64]*traits) bool {
 		return false
 	case f.anywhere || t.foreignNames:
 		return true
-	case t.indexedNames && f.indexed[u], !t.indexedNames && f.isReferredToIn(contents):
+	case t.indexedNames && f.indexed[u]:
+		return true
+	case q.Functions && !t.namesFloat:
+		return f.namesFunctionIn(u)
+	case !t.indexedNames && f.isReferredToIn(contents):
 		return true
 	case t.inlineNames:
-		for range f.word.asName(contents) {
-			return true
-		}
+		return f.isSpeltIn(contents)
 	}
 	return false
+}
+
+func (f *wordFinder) isSpeltIn(data []byte) bool {
+	for range f.word.asName(data) {
+		return true
+	}
+	return false
+}
+
+// namesFunctionIn takes an offset for a name only if a function's code comes before it.
+func (f *wordFinder) namesFunctionIn(u *Unit) bool {
+	t, contents := u.traits, u.bytes[u.rootOffset:]
+	for _, offset := range f.offsets {
+		for at := range offset.in(contents) {
+			for _, name := range t.functionNames {
+				if at > name.distance && contents[at-name.distance-1] == name.codeEnd {
+					return true
+				}
+			}
+		}
+	}
+	return t.inlineFunctionNames && f.isSpeltIn(contents)
 }
 
 // Admits is a quick test that e may be an entry for q.

@@ -9,6 +9,7 @@ import (
 	"utrace/internal/debuginfo"
 	"utrace/internal/dwarfdata"
 	"utrace/internal/place"
+	"utrace/internal/spec"
 	"utrace/internal/symname"
 	"utrace/internal/variable"
 )
@@ -82,12 +83,29 @@ func (b *binary) inlinedCopies(matcher *symname.Matcher, file string) []spot {
 	query := queryFor(matcher)
 	query.Inlined = true
 	copies := data.Copies(query, func(symbol string) bool { return symbol != "" && matcher.Rank(symbol) != symname.NoMatch })
-	points := debuginfo.InlinedEntries(declaredInFile(copies, file))
+	return inlinedSpots(declaredInFile(copies, file))
+}
+
+func inlinedSpots(copies []*debuginfo.Scope) []spot {
+	points := debuginfo.InlinedEntries(copies)
 	spots := make([]spot, len(points))
 	for i := range points {
 		spots[i] = spot{address: points[i].Address, kind: place.Line, inlined: points[i].Function.Symbol(), scope: &points[i]}
 	}
 	return spots
+}
+
+// whyNoFunction is what the debug info knows of a name without code, or "".
+func (b *binary) whyNoFunction(point spec.Point, matcher *symname.Matcher) string {
+	data, err := b.debugInfo(onDisk)
+	switch name := point.Name.Text; {
+	case err != nil || point.File != "" || point.Name.IsGlob():
+	case point.NamesFile() && len(data.Sources(name)) > 0:
+		return "that is a source file; name a line of it, as " + name + ":LINE"
+	case data.DefinedNames(queryFor(matcher))[name]:
+		return "the source defines it, but the compiler left no code that is marked as its own"
+	}
+	return ""
 }
 
 const approximateInlines = "the count is approximate: it includes inlined copies, which the optimizer may have merged or removed"

@@ -50,8 +50,7 @@ func (b *binary) stretches(point spec.Point) ([]stretch, error) {
 		return nil, data.Err()
 	}
 	if point.NamesFile() {
-		near := suggest.Near(path.Base(point.Name.Text), data.FileNames)
-		return nil, noMatch("%s has no code from a source file %s%s", b.file.Path, point.Name.Text, didYouMean(near))
+		return nil, b.explainNoFile(data, point.Name.Text)
 	}
 	if spots, _ := b.entrySpots(symname.NewMatcher(point.Name), point.File); len(spots) > 0 {
 		return nil, noMatch("the debug info of %s has no lines for %s; compile it with -g", b.file.Path, point.Name.Text)
@@ -59,9 +58,28 @@ func (b *binary) stretches(point spec.Point) ([]stretch, error) {
 	return nil, b.explainNoMatch(point)
 }
 
+func (b *binary) explainNoFile(data *debuginfo.Data, name string) error {
+	missing, base := fmt.Sprintf("%s has no code from a source file %s", b.file.Path, name), path.Base(name)
+	var paths []string
+	for _, source := range data.Sources(base) {
+		if source.HasCode() {
+			paths = append(paths, source.Path)
+		}
+	}
+	if len(paths) > 0 {
+		const most = 8
+		return noMatch("%s%s", missing, didYouMean(paths[:min(most, len(paths))]))
+	}
+	near := suggest.Near(base, data.FileNames)
+	if slices.Contains(near, base) {
+		return noMatch("%s: the compiler read it, but left no statement of it", missing)
+	}
+	return noMatch("%s%s", missing, didYouMean(near))
+}
+
 func (b *binary) fileStretch(data *debuginfo.Data, point spec.Point) ([]stretch, error) {
 	name := point.Name.Text
-	sources := slices.DeleteFunc(data.Sources(name), func(s *debuginfo.Source) bool { return len(s.Lines()) == 0 })
+	sources := slices.DeleteFunc(data.Sources(name), func(s *debuginfo.Source) bool { return !s.HasCode() })
 	var paths []string
 	for _, source := range sources {
 		if len(sources) == 1 || source.Path == path.Clean(name) && strings.Contains(name, "/") {

@@ -76,6 +76,9 @@ func (b *binary) explainNoMatch(point spec.Point) error {
 	if imported {
 		return noMatch("%s; it imports it from a library that was not found, which is the target to name", missing)
 	}
+	if reason := b.whyNoFunction(point, matcher); reason != "" {
+		return noMatch("%s: %s", missing, reason)
+	}
 	advice := didYouMean(b.nearNames(name))
 	if b.file.ELF.SectionByType(elf.SHT_SYMTAB) == nil && b.finder.Symbols(b.file) == nil && b.goTable() == nil {
 		advice += "\nThe file is stripped: only exported functions have names. Install its debug symbols, or use --debug-dir"

@@ -18,15 +18,17 @@ import (
 func (b *binary) functionMatches(point spec.Point, withInlined bool) []match {
 	matcher := symname.NewMatcher(point.Name)
 	spots, rank := b.entrySpots(matcher, point.File)
+	var aliased map[*function][]spot
 	if withInlined {
 		spots, rank = mergeInlined(spots, rank, b.inlinedCopies(matcher, point.File), matcher)
+		aliased = b.aliasedSpots(spots)
 	}
 	if len(spots) == 0 {
 		return nil
 	}
 	if rank > symname.ByGlob {
 		point.Name = spec.Exactly(point.Name.Text)
-		return b.appendCalls(nil, point, spots, withInlined)
+		return b.appendCalls(nil, point, withAliased(spots, aliased), withInlined)
 	}
 	byName := map[string][]spot{}
 	var names []string
@@ -41,7 +43,7 @@ func (b *binary) functionMatches(point spec.Point, withInlined bool) []match {
 	matches := make([]match, 0, len(names))
 	for _, name := range names {
 		point.Name = spec.Exactly(name)
-		matches = b.appendCalls(matches, point, byName[name], withInlined)
+		matches = b.appendCalls(matches, point, withAliased(byName[name], aliased), withInlined)
 	}
 	return matches
 }

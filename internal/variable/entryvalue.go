@@ -3,14 +3,11 @@ package variable
 import (
 	"cmp"
 	"debug/dwarf"
-	"debug/elf"
-	"slices"
 
 	"utrace/internal/cfi"
 	"utrace/internal/debuginfo"
 	"utrace/internal/dwarfdata"
 	"utrace/internal/fetch"
-	"utrace/internal/isa"
 )
 
 // When a parameter's register has been reused, the debug info may say "its value
@@ -39,9 +36,14 @@ type callSite struct {
 	entry         dwarfdata.Entry
 	caller        *debuginfo.Scope
 	returnAddress uint64
+	// onward is set if the call reaches the function by way of this tail call.
+	onward *callSite
 }
 
 func (f *Frame) entryValue(wanted argument) (fetch.Expr, error) {
+	if f.calledAt != nil {
+		return f.passedValue(wanted)
+	}
 	word, err := f.register(wanted.register)
 	if f.callee == nil && (err != nil || f.atFirstInstruction()) {
 		return word, err
@@ -54,6 +56,13 @@ func (f *Frame) atFirstInstruction() bool {
 }
 
 func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
+	if f.calledAt != nil {
+		passed, guard, err := f.callee.passedAt(*f.calledAt, wanted)
+		if guard != nil {
+			f.guard = both(f.guard, guard)
+		}
+		return passed, err
+	}
 	if f.point.Function == nil || f.callee != nil && f.callee.callee != nil {
 		return nil, optimizedOut
 	}
@@ -119,6 +128,10 @@ func both(optional, condition fetch.Expr) fetch.Expr {
 
 // passedAt returns what one call passed, and the condition, if any, on which that holds.
 func (f *Frame) passedAt(site callSite, wanted argument) (passed, guard fetch.Expr, err error) {
+	var calledAt *callSite
+	if site.onward != nil {
+		site, calledAt = *site.onward, &callSite{entry: site.entry, caller: site.caller, returnAddress: site.returnAddress}
+	}
 	for child := range site.entry.Children() {
 		register, inRegister := registerOf(child.Attr(dwarf.AttrLocation).Bytes)
 		parameter := cmp.Or(child.Attr(dwarf.AttrCallParameter).Entry(), child.Origin())
@@ -130,7 +143,7 @@ func (f *Frame) passedAt(site callSite, wanted argument) (passed, guard fetch.Ex
 			value = child.Attr(attrGNUCallSiteValue)
 		}
 		caller := f.At(debuginfo.Point{Position: dwarfdata.Position{Address: site.returnAddress - 1, View: dwarfdata.LastView}, Function: site.caller})
-		caller.callee, caller.nesting, caller.callsLeft = f, f.nesting, f.callsLeft
+		caller.callee, caller.nesting, caller.callsLeft, caller.calledAt = f, f.nesting, f.callsLeft, calledAt
 		passed, err = caller.compile(child.Unit, value.Bytes).valueOf()
 		return passed, caller.guard, err
 	}
@@ -170,108 +183,4 @@ func (f *Frame) saved(row cfi.Row, number int) (fetch.Expr, error) {
 		return plus(base, rule.Offset).Deref(wordSize), err
 	}
 	return nil, optimizedOut
-}
-
-// callersOf finds direct calls in the code, which is quicker than in the debug
-// info and shows which clone each one reaches.
-func (p *Program) callersOf(function *debuginfo.Scope) []callSite {
-	sites, known := p.callSites[function]
-	if known {
-		return sites
-	}
-	p.callSites[function] = nil
-	if p.mayTailCallItself(function) {
-		return nil
-	}
-	file := p.data.File
-	for _, source := range p.branchesTo(function.Start().Address) {
-		var inst isa.Inst
-		if len(sites) < maxCallers && inst.Decode(file.ELF.Machine, file.BytesAt(source), source) && inst.Flow == isa.Call {
-			sites = p.appendCallSite(sites, source+uint64(inst.Length))
-		}
-	}
-	p.callSites[function] = sites
-	return sites
-}
-
-// branchesTo returns the places whose bytes read as a call or a jump to address.
-func (p *Program) branchesTo(address uint64) (sources []uint64) {
-	if p.branches == nil {
-		file := p.data.File
-		for _, segment := range file.ELF.Progs {
-			if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 {
-				isa.ScanBranches(file.ELF.Machine, file.BytesAt(segment.Vaddr), segment.Vaddr, func(source, target uint64) {
-					if target-segment.Vaddr < segment.Filesz {
-						p.branches = append(p.branches, branch{source, target})
-					}
-				})
-			}
-		}
-	}
-	for _, b := range p.branches {
-		if b.target == address {
-			sources = append(sources, b.source)
-		}
-	}
-	return sources
-}
-
-type branch struct{ source, target uint64 }
-
-func (p *Program) appendCallSite(sites []callSite, returnAddress uint64) []callSite {
-	caller := p.data.FunctionAt(returnAddress - 1)
-	if caller == nil {
-		return sites
-	}
-	eachCallSite(caller.Entry, func(site dwarfdata.Entry) {
-		if cmp.Or(site.Attr(dwarf.AttrCallReturnPC).Address(), site.Attr(dwarf.AttrLowpc).Address()) == returnAddress {
-			sites = append(sites, callSite{site, caller, returnAddress})
-		}
-	})
-	return sites
-}
-
-func eachCallSite(function dwarfdata.Entry, visit func(dwarfdata.Entry)) {
-	function.Walk(func(e dwarfdata.Entry, _ int) bool {
-		if e.Tag() == dwarf.TagCallSite || e.Tag() == tagGNUCallSite {
-			visit(e)
-		}
-		return e.Tag() == dwarf.TagLexDwarfBlock || e.Tag() == dwarf.TagInlinedSubroutine
-	})
-}
-
-// mayTailCallItself reports whether the function can be entered again, with other
-// arguments, under the same return address.
-func (p *Program) mayTailCallItself(function *debuginfo.Scope) bool {
-	reached := []*debuginfo.Scope{function}
-	for i := 0; i < len(reached); i++ {
-		targets, ok := p.tailCallsOf(reached[i])
-		if !ok || slices.Contains(targets, function) || len(reached) > maxTailCallsToExplore {
-			return true
-		}
-		for _, target := range targets {
-			if !slices.Contains(reached, target) {
-				reached = append(reached, target)
-			}
-		}
-	}
-	return false
-}
-
-// tailCallsOf returns the functions that function jumps to. It fails if they are
-// not all known. A function of another file is taken not to jump back.
-func (p *Program) tailCallsOf(function *debuginfo.Scope) (targets []*debuginfo.Scope, ok bool) {
-	e := function.Entry
-	ok = e.Flag(dwarf.AttrCallAllCalls) || e.Flag(dwarf.AttrCallAllTailCalls) || e.Flag(attrGNUAllCallSites) || e.Flag(attrGNUAllTailCalls)
-	eachCallSite(e, func(site dwarfdata.Entry) {
-		if site.Flag(dwarf.AttrCallTailCall) || site.Flag(attrGNUTailCall) {
-			ok = ok && (site.Attr(dwarf.AttrCallOrigin).Exists() || site.Attr(dwarf.AttrAbstractOrigin).Exists())
-		}
-	})
-	for _, address := range function.JumpsOut() {
-		if target := p.data.FunctionAt(address); target != nil {
-			targets = append(targets, target)
-		}
-	}
-	return targets, ok
 }

@@ -47,6 +47,8 @@ type Frame struct {
 	point debuginfo.Point
 	// callee is set in the frame of a caller, whose registers it has saved.
 	callee *Frame
+	// calledAt is set in a caller that left by a tail call, so that its frame is gone.
+	calledAt *callSite
 	// callsLeft is how many more call sites the value in hand may consult.
 	callsLeft *int
 	// guard is what must hold for a value from the caller of this caller to be right.
@@ -68,6 +70,8 @@ func (f *Frame) register(number uint64) (fetch.Expr, error) {
 		return fetch.AtAddress(f.point.Address), nil
 	case number > lastARM || !f.isARM && number > lastX86:
 		return nil, inVectorRegister
+	case f.calledAt != nil && int(number) == f.abi.StackPointer:
+		return nil, optimizedOut
 	case f.callee != nil:
 		return f.callee.callerRegister(int(number))
 	}

@@ -37,7 +37,9 @@ func (f *Frame) sequence(o instance, t dataType) (sequence, bool) {
 		return f.pair(o, "_M_str", "_M_len", true)
 	case isStdString(t):
 		// clang leaves this type's definition to the library, whose ABI fixes it.
-		return newSequence(dataType{}, o.at, o.at.from(64), true), true
+		return newSequence(t.firstTypeArgument(), o.at, o.at.from(64), true), true
+	case strings.HasPrefix(name, "vector<") && strings.HasPrefix(debuginfo.QualifiedName(t.Entry), "std::vector<"):
+		return f.stdVector(o)
 	case name == "String" && debuginfo.QualifiedName(t.Entry) == "alloc::string::String":
 		vector, _ := f.findMember(o, "vec", 0)
 		s, ok := f.rustVector(vector)
@@ -68,16 +70,33 @@ func (f *Frame) pair(o instance, startName, lengthName string, isText bool) (seq
 	return newSequence(typeOf(start.bare().Entry), start.at, length.at, isText), hasStart && hasLength
 }
 
+func (t dataType) firstTypeArgument() dataType {
+	for child := range t.Children() {
+		if child.Tag() == dwarf.TagTemplateTypeParameter {
+			return typeOf(child)
+		}
+	}
+	return dataType{}
+}
+
+// stdVector reads libstdc++'s, except those of bits or with pointers of a class type.
+func (f *Frame) stdVector(o instance) (sequence, bool) {
+	data, _ := f.findMember(o, "_M_impl", 0)
+	start, hasStart := f.findMember(data, "_M_start", 0)
+	end, hasEnd := f.findMember(data, "_M_finish", 0)
+	if !hasStart || !hasEnd || !start.bare().isPointer() {
+		return sequence{}, false
+	}
+	s := newSequence(typeOf(start.bare().Entry), start.at, end.at, false)
+	stride := f.complete(s.element.bare()).size()
+	s.length = s.length.Combine(fetch.Subtract, s.start).Combine(fetch.DivideUnsigned, fetch.Constant(stride))
+	return s, stride > 0
+}
+
 // rustVector takes the one pointer in the buffer, whose nesting varies by version.
 func (f *Frame) rustVector(o instance) (sequence, bool) {
 	buffer, hasBuffer := f.findMember(o, "buf", 0)
 	length, hasLength := f.findMember(o, "len", 0)
-	var element dataType
-	for child := range o.bare().Children() {
-		if child.Tag() == dwarf.TagTemplateTypeParameter && !element.Exists() {
-			element = typeOf(child)
-		}
-	}
 	var start location
 	buffer.bare().eachScalar(func(part dataType, offset int64) bool {
 		if part.isPointer() {
@@ -88,7 +107,7 @@ func (f *Frame) rustVector(o instance) (sequence, bool) {
 	if !hasBuffer || !hasLength || start == nil {
 		return sequence{}, false
 	}
-	return newSequence(element, start, length.at, false), true
+	return newSequence(o.bare().firstTypeArgument(), start, length.at, false), true
 }
 
 func (f *Frame) variableArray(o instance, t dataType) (sequence, bool) {
