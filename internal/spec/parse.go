@@ -35,6 +35,9 @@ func Parse(text string) ([]Probe, error) {
 		if errors.Is(err, ErrNoTarget) && len(probes) > 0 {
 			err = fmt.Errorf("%w; a comma starts a new probe, and spaces part values", err)
 		}
+		if err != nil && strings.Contains(text[start:s.position], ";") && strings.Contains(text[start:s.position], " ") {
+			err = fmt.Errorf(`%w; a space ends a pattern, unless that is quoted, as in f;"a = b"`, err)
+		}
 		if err != nil {
 			const shown = 200
 			return nil, fmt.Errorf("probe %.*q: %w", shown, text[start:], err)

@@ -3,42 +3,7 @@ package unwind
 import (
 	"utrace/internal/cfi"
 	"utrace/internal/cursor"
-)
-
-// The DWARF operations (DW_OP_*) that occur in call frame information.
-const (
-	opDeref        = 0x06
-	opConst1U      = 0x08
-	opConst8S      = 0x0f
-	opConstU       = 0x10
-	opConstS       = 0x11
-	opDup          = 0x12
-	opDrop         = 0x13
-	opOver         = 0x14
-	opPick         = 0x15
-	opSwap         = 0x16
-	opAnd          = 0x1a
-	opMinus        = 0x1c
-	opMul          = 0x1e
-	opOr           = 0x21
-	opPlus         = 0x22
-	opPlusConstant = 0x23
-	opShiftLeft    = 0x24
-	opShiftRight   = 0x25
-	opXor          = 0x27
-	opBranch       = 0x28
-	opEqual        = 0x29
-	opAtLeast      = 0x2a
-	opGreater      = 0x2b
-	opAtMost       = 0x2c
-	opLess         = 0x2d
-	opUnequal      = 0x2e
-	opSkip         = 0x2f
-	opLiteral0     = 0x30
-	opLiteral31    = 0x4f
-	opBase0        = 0x70
-	opBase31       = 0x8f
-	opBaseExtended = 0x92
+	"utrace/internal/dwarfop"
 )
 
 const maxOperations = 256
@@ -85,11 +50,11 @@ func (w *walker) evaluate(expression []byte, initial ...uint64) (uint64, bool) {
 			return 0, false
 		}
 		switch op := e.U8(); {
-		case op == opDeref:
+		case op == dwarfop.Deref:
 			e.push(w.load(e.pop()))
-		case op >= opBase0 && op <= opBase31 || op == opBaseExtended:
-			register := uint64(op - opBase0)
-			if op == opBaseExtended {
+		case op >= dwarfop.BaseRegister0 && op <= dwarfop.BaseRegister0+31 || op == dwarfop.BaseRegisterX:
+			register := uint64(op - dwarfop.BaseRegister0)
+			if op == dwarfop.BaseRegisterX {
 				register = min(e.ULEB(), cfi.Registers)
 			}
 			base, known := w.get(int(register))
@@ -104,32 +69,32 @@ func (w *walker) evaluate(expression []byte, initial ...uint64) (uint64, bool) {
 // compute runs an operation that needs nothing of the frame.
 func (e *evaluation) compute(op uint8) {
 	switch {
-	case op >= opLiteral0 && op <= opLiteral31:
-		e.push(uint64(op-opLiteral0), true)
-	case op >= opConst1U && op <= opConst8S && op%2 == 0:
-		e.push(e.Unsigned(1<<((op-opConst1U)/2)), true)
-	case op >= opConst1U && op <= opConst8S:
-		e.push(uint64(e.Signed(1<<((op-opConst1U)/2))), true)
-	case op == opConstU:
+	case op >= dwarfop.Literal0 && op <= dwarfop.Literal0+31:
+		e.push(uint64(op-dwarfop.Literal0), true)
+	case op >= dwarfop.Const1u && op <= dwarfop.Const8s && op%2 == 0:
+		e.push(e.Unsigned(1<<((op-dwarfop.Const1u)/2)), true)
+	case op >= dwarfop.Const1u && op <= dwarfop.Const8s:
+		e.push(uint64(e.Signed(1<<((op-dwarfop.Const1u)/2))), true)
+	case op == dwarfop.ConstU:
 		e.push(e.ULEB(), true)
-	case op == opConstS:
+	case op == dwarfop.ConstS:
 		e.push(uint64(e.SLEB()), true)
-	case op == opPlusConstant:
+	case op == dwarfop.PlusConstant:
 		e.push(e.pop()+e.ULEB(), true)
-	case op == opDup:
+	case op == dwarfop.Duplicate:
 		e.push(e.pick(0))
-	case op == opOver:
+	case op == dwarfop.Over:
 		e.push(e.pick(1))
-	case op == opPick:
+	case op == dwarfop.Pick:
 		e.push(e.pick(int(e.U8())))
-	case op == opDrop:
+	case op == dwarfop.Drop:
 		e.pop()
-	case op == opSwap:
+	case op == dwarfop.Swap:
 		top, below := e.pop(), e.pop()
 		e.push(top, true)
 		e.push(below, true)
-	case op == opSkip || op == opBranch:
-		if distance := e.Signed(2); op == opSkip || e.pop() != 0 {
+	case op == dwarfop.Skip || op == dwarfop.Branch:
+		if distance := e.Signed(2); op == dwarfop.Skip || e.pop() != 0 {
 			e.Seek(e.Offset() + uint64(distance))
 		}
 	default:
@@ -141,28 +106,28 @@ func (e *evaluation) compute(op uint8) {
 func combine(op uint8, left, right uint64) (uint64, bool) {
 	var holds bool
 	switch op {
-	case opAnd:
+	case dwarfop.And:
 		return left & right, true
-	case opOr:
+	case dwarfop.Or:
 		return left | right, true
-	case opXor:
+	case dwarfop.Xor:
 		return left ^ right, true
-	case opPlus:
+	case dwarfop.Plus:
 		return left + right, true
-	case opMinus:
+	case dwarfop.Minus:
 		return left - right, true
-	case opMul:
+	case dwarfop.Multiply:
 		return left * right, true
-	case opShiftLeft:
+	case dwarfop.ShiftLeft:
 		return left << right, true
-	case opShiftRight:
+	case dwarfop.ShiftRight:
 		return left >> right, true
-	case opEqual, opUnequal:
-		holds = (left == right) == (op == opEqual)
-	case opLess, opAtLeast:
-		holds = (int64(left) < int64(right)) == (op == opLess)
-	case opGreater, opAtMost:
-		holds = (int64(left) > int64(right)) == (op == opGreater)
+	case dwarfop.Equal, dwarfop.NotEqual:
+		holds = (left == right) == (op == dwarfop.Equal)
+	case dwarfop.Less, dwarfop.AtLeast:
+		holds = (int64(left) < int64(right)) == (op == dwarfop.Less)
+	case dwarfop.Greater, dwarfop.AtMost:
+		holds = (int64(left) > int64(right)) == (op == dwarfop.Greater)
 	default:
 		return 0, false
 	}

@@ -3,6 +3,7 @@ package variable
 import (
 	"utrace/internal/cursor"
 	"utrace/internal/debuginfo"
+	"utrace/internal/dwarfop"
 	"utrace/internal/fetch"
 )
 
@@ -12,16 +13,16 @@ const tooWide unavailable = "wider than 64 bits"
 // 64 bits, so the machine's operations are right for it.
 func (c *compiler) arithmetic(op uint8) bool {
 	switch {
-	case op == opPlusConstant:
+	case op == dwarfop.PlusConstant:
 		a := c.pop()
 		c.pushResult(a, plus(a.expr, int64(c.code.ULEB())))
-	case op == opAbs || op == opNegate || op == opNot:
+	case op == dwarfop.Abs || op == dwarfop.Negate || op == dwarfop.Not:
 		a := c.pop()
 		c.pushResult(a, unary(op, a))
-	case op >= opEqual && op <= opNotEqual:
+	case op >= dwarfop.Equal && op <= dwarfop.NotEqual:
 		b, a := c.operand(op), c.operand(op)
 		c.pushResult(term{isFloat: a.isFloat}, comparison(op, a, b))
-	case op >= opAnd && op <= opXor:
+	case op >= dwarfop.And && op <= dwarfop.Xor:
 		b, a := c.operand(op), c.operand(op)
 		c.pushResult(a, binary(op, a, b))
 	default:
@@ -35,12 +36,12 @@ func (c *compiler) arithmetic(op uint8) bool {
 // number there gives no value rather than a wrong one.
 func (c *compiler) operand(op uint8) term {
 	t := c.pop()
-	isSigned := op == opDivide || op == opModulo || op == opShiftRightSigned || op >= opAtLeast && op <= opLess
+	isSigned := op == dwarfop.Divide || op == dwarfop.Modulo || op == dwarfop.ShiftRightSigned || op >= dwarfop.AtLeast && op <= dwarfop.Less
 	if !isSigned || t.bits != 0 || len(t.expr) == 1 && t.expr[0].Op == fetch.Const || !debuginfo.IsFromLLVM(c.unit) {
 		return t
 	}
 	t.expr = t.expr.Provided(shiftRight(t.expr, 31).Combine(fetch.Xor, fetch.Constant(1)), fetch.OptimizedOut)
-	if op == opModulo {
+	if op == dwarfop.Modulo {
 		t.expr = t.expr.Provided(fetch.Constant(-1).Combine(fetch.LessSigned, t.expr), fetch.OptimizedOut)
 	}
 	return t
@@ -66,9 +67,9 @@ func (t term) isUnsigned() bool { return t.bits != 0 && !t.signed }
 func unary(op uint8, a term) fetch.Expr {
 	negated := fetch.Constant(0).Combine(fetch.Subtract, a.expr)
 	switch {
-	case op == opNot:
+	case op == dwarfop.Not:
 		return a.expr.Combine(fetch.Xor, fetch.Constant(-1))
-	case op == opNegate:
+	case op == dwarfop.Negate:
 		return negated
 	case a.isUnsigned():
 		return a.expr
@@ -78,35 +79,35 @@ func unary(op uint8, a term) fetch.Expr {
 
 func binary(op uint8, a, b term) fetch.Expr {
 	switch {
-	case op == opDivide && a.isUnsigned():
+	case op == dwarfop.Divide && a.isUnsigned():
 		return a.expr.Combine(fetch.DivideUnsigned, b.expr)
-	case op == opModulo && a.signed:
+	case op == dwarfop.Modulo && a.signed:
 		return a.expr.Combine(fetch.Subtract, a.expr.Combine(fetch.DivideSigned, b.expr).Combine(fetch.Multiply, b.expr))
-	case op == opShiftRight && a.signed:
+	case op == dwarfop.ShiftRight && a.signed:
 		a.expr = extend(a.expr, a.bits, false)
-	case op == opShiftRightSigned && a.isUnsigned():
+	case op == dwarfop.ShiftRightSigned && a.isUnsigned():
 		a.expr = extend(a.expr, a.bits, true)
 	}
 	return a.expr.Combine(map[uint8]fetch.Op{
-		opAnd: fetch.And, opOr: fetch.Or, opXor: fetch.Xor, opPlus: fetch.Add, opMinus: fetch.Subtract,
-		opMultiply: fetch.Multiply, opDivide: fetch.DivideSigned, opModulo: fetch.ModuloUnsigned,
-		opShiftLeft: fetch.ShiftLeft, opShiftRight: fetch.ShiftRight, opShiftRightSigned: fetch.ShiftRightSigned,
+		dwarfop.And: fetch.And, dwarfop.Or: fetch.Or, dwarfop.Xor: fetch.Xor, dwarfop.Plus: fetch.Add, dwarfop.Minus: fetch.Subtract,
+		dwarfop.Multiply: fetch.Multiply, dwarfop.Divide: fetch.DivideSigned, dwarfop.Modulo: fetch.ModuloUnsigned,
+		dwarfop.ShiftLeft: fetch.ShiftLeft, dwarfop.ShiftRight: fetch.ShiftRight, dwarfop.ShiftRightSigned: fetch.ShiftRightSigned,
 	}[op], b.expr)
 }
 
 func comparison(op uint8, a, b term) fetch.Expr {
 	test := fetch.LessSigned
 	switch {
-	case op == opEqual || op == opNotEqual:
+	case op == dwarfop.Equal || op == dwarfop.NotEqual:
 		test = fetch.Equal
 	case a.isUnsigned():
 		test = fetch.LessUnsigned
 	}
-	if op == opGreater || op == opAtMost {
+	if op == dwarfop.Greater || op == dwarfop.AtMost {
 		a, b = b, a
 	}
 	result := a.expr.Combine(test, b.expr)
-	if op == opNotEqual || op == opAtMost || op == opAtLeast {
+	if op == dwarfop.NotEqual || op == dwarfop.AtMost || op == dwarfop.AtLeast {
 		return result.Combine(fetch.Xor, fetch.Constant(1))
 	}
 	return result
@@ -115,25 +116,25 @@ func comparison(op uint8, a, b term) fetch.Expr {
 // typed runs the operations that name a base type.
 func (c *compiler) typed(op uint8) bool {
 	switch op {
-	case opConstType, opGNUConstType:
+	case dwarfop.ConstType, dwarfop.GNUConstType:
 		typeOffset := c.code.ULEB()
 		bytes := c.code.Bytes(uint64(c.code.U8()))
 		number := cursor.At(bytes, 0)
 		c.push(c.asType(fetch.Constant(int64(number.Unsigned(min(len(bytes), wordSize)))), typeOffset))
-	case opRegisterType, opGNURegisterType:
+	case dwarfop.RegisterType, dwarfop.GNURegisterType:
 		c.pushWord(c.frame.register(c.code.ULEB()))
 		c.push(c.asType(c.pop().expr, c.code.ULEB()))
-	case opDerefType, opGNUDerefType:
+	case dwarfop.DerefType, dwarfop.GNUDerefType:
 		size := c.code.U8()
 		c.push(c.asType(c.load(min(size, wordSize)), c.code.ULEB()))
-	case opConvert, opGNUConvert:
+	case dwarfop.Convert, dwarfop.GNUConvert:
 		from := c.pop()
 		to := c.asType(from.expr, c.code.ULEB())
 		if from.isFloat != to.isFloat || from.isFloat && from.bits != to.bits {
 			c.fail(inFloats)
 		}
 		c.push(to)
-	case opReinterpret, opGNUReinterpret:
+	case dwarfop.Reinterpret, dwarfop.GNUReinterpret:
 		c.push(c.asType(c.pop().expr, c.code.ULEB()))
 	default:
 		return false

@@ -6,6 +6,7 @@ import (
 
 	"utrace/internal/cursor"
 	"utrace/internal/dwarfdata"
+	"utrace/internal/dwarfop"
 	"utrace/internal/fetch"
 )
 
@@ -132,14 +133,14 @@ func (c *compiler) pop() term {
 
 func (c *compiler) operate(op uint8) {
 	switch {
-	case op >= opLiteral0 && op < opRegister0:
-		c.pushNumber(int64(op - opLiteral0))
-	case op >= opRegister0 && op < opBaseRegister0:
-		c.inRegister(uint64(op - opRegister0))
-	case op >= opBaseRegister0 && op < opRegisterX:
-		c.pushRelative(c.frame.register(uint64(op - opBaseRegister0)))
-	case op >= opConst1u && op <= opConst8s:
-		if size := 1 << ((op - opConst1u) / 2); op%2 == 0 {
+	case op >= dwarfop.Literal0 && op < dwarfop.Register0:
+		c.pushNumber(int64(op - dwarfop.Literal0))
+	case op >= dwarfop.Register0 && op < dwarfop.BaseRegister0:
+		c.inRegister(uint64(op - dwarfop.Register0))
+	case op >= dwarfop.BaseRegister0 && op < dwarfop.RegisterX:
+		c.pushRelative(c.frame.register(uint64(op - dwarfop.BaseRegister0)))
+	case op >= dwarfop.Const1u && op <= dwarfop.Const8s:
+		if size := 1 << ((op - dwarfop.Const1u) / 2); op%2 == 0 {
 			c.pushNumber(int64(c.code.Unsigned(size)))
 		} else {
 			c.pushNumber(c.code.Signed(size))
@@ -162,37 +163,37 @@ func (c *compiler) pushRelative(base fetch.Expr, err error) {
 // source runs the operations that bring in a value.
 func (c *compiler) source(op uint8) bool {
 	switch op {
-	case opAddress:
+	case dwarfop.Address:
 		c.pushWord(c.frame.static(c.code.U64()))
-	case opAddressIndex, opGNUAddressIndex:
+	case dwarfop.AddressIndex, dwarfop.GNUAddressIndex:
 		c.pushWord(c.frame.static(c.unit.IndexedAddress(c.code.ULEB())))
-	case opConstIndex, opGNUConstIndex:
+	case dwarfop.ConstIndex, dwarfop.GNUConstIndex:
 		c.pushNumber(int64(c.unit.IndexedAddress(c.code.ULEB())))
-	case opConstU:
+	case dwarfop.ConstU:
 		c.pushNumber(int64(c.code.ULEB()))
-	case opConstS:
+	case dwarfop.ConstS:
 		c.pushNumber(c.code.SLEB())
-	case opBaseRegisterX:
+	case dwarfop.BaseRegisterX:
 		c.pushRelative(c.frame.register(c.code.ULEB()))
-	case opFrameBase:
+	case dwarfop.FrameBase:
 		c.pushRelative(c.frameBase())
-	case opCallFrameAddress:
+	case dwarfop.CallFrameAddress:
 		c.pushWord(c.frame.callFrameAddress())
-	case opDeref:
+	case dwarfop.Deref:
 		c.pushWord(c.pop().expr.Deref(wordSize), nil)
-	case opDerefSize:
+	case dwarfop.DerefSize:
 		c.pushWord(c.load(c.code.U8()), nil)
-	case opThreadLocal, opGNUThreadLocal:
+	case dwarfop.ThreadLocal, dwarfop.GNUThreadLocal:
 		if offset := c.pop().expr; len(offset) == 1 && offset[0].Op == fetch.Const {
 			c.pushWord(c.frame.linkage.ThreadLocal(uint64(offset[0].Arg)))
 		} else {
 			c.pushWord(nil, damaged)
 		}
-	case opEntryValue, opGNUEntryValue:
+	case dwarfop.EntryValue, dwarfop.GNUEntryValue:
 		c.pushEntryValue(c.code.Bytes(c.code.ULEB()))
-	case opGNUParameterRef:
+	case dwarfop.GNUParameterRef:
 		c.pushWord(c.frame.passedValue(argument{parameter: c.unit.EntryAt(c.unit.Offset() + uint64(c.code.U32()))}))
-	case opGNUVariableValue:
+	case dwarfop.GNUVariableValue:
 		c.pushWord(c.frame.integer(c.unit.EntryAtSection(c.code.SectionOffset(c.unit.Wide()))))
 	default:
 		return false
@@ -225,9 +226,9 @@ func (c *compiler) pushEntryValue(code []byte) {
 	op := inner.U8()
 	var wanted argument
 	switch {
-	case op >= opRegister0 && op < opBaseRegister0:
-		wanted.register = uint64(op - opRegister0)
-	case op == opRegisterX || op == opRegisterType || op == opGNURegisterType:
+	case op >= dwarfop.Register0 && op < dwarfop.BaseRegister0:
+		wanted.register = uint64(op - dwarfop.Register0)
+	case op == dwarfop.RegisterX || op == dwarfop.RegisterType || op == dwarfop.GNURegisterType:
 		wanted.register = inner.ULEB()
 	default:
 		c.pushWord(nil, optimizedOut)
@@ -242,24 +243,24 @@ func (c *compiler) pushEntryValue(code []byte) {
 // shuffle runs the operations on the stack itself and on the flow of control.
 func (c *compiler) shuffle(op uint8) bool {
 	switch op {
-	case opNop:
-	case opDuplicate:
+	case dwarfop.Nop:
+	case dwarfop.Duplicate:
 		c.push(c.peek(0))
-	case opOver:
+	case dwarfop.Over:
 		c.push(c.peek(1))
-	case opPick:
+	case dwarfop.Pick:
 		c.push(c.peek(int(c.code.U8())))
-	case opDrop:
+	case dwarfop.Drop:
 		c.pop()
-	case opSwap:
+	case dwarfop.Swap:
 		top, second := c.pop(), c.pop()
 		c.stack = append(c.stack, top, second)
-	case opRotate:
+	case dwarfop.Rotate:
 		top, second, third := c.pop(), c.pop(), c.pop()
 		c.stack = append(c.stack, top, third, second)
-	case opSkip:
+	case dwarfop.Skip:
 		c.jump(c.code.Signed(2))
-	case opBranch:
+	case dwarfop.Branch:
 		c.branch(c.pop().expr, c.code.Signed(2))
 	default:
 		return false
@@ -305,19 +306,19 @@ func (c *compiler) branch(condition fetch.Expr, distance int64) {
 // describe runs the operations that say what kind of piece this is.
 func (c *compiler) describe(op uint8) bool {
 	switch op {
-	case opRegisterX:
+	case dwarfop.RegisterX:
 		c.inRegister(c.code.ULEB())
-	case opStackValue:
+	case dwarfop.StackValue:
 		c.current = &piece{word: c.pop().expr}
-	case opImplicitValue:
+	case dwarfop.ImplicitValue:
 		c.current = &piece{bytes: c.code.Bytes(c.code.ULEB())}
-	case opImplicitPointer, opGNUImplicitPointer:
+	case dwarfop.ImplicitPointer, dwarfop.GNUImplicitPointer:
 		c.current = &piece{pointee: c.unit.EntryAtSection(c.code.SectionOffset(c.unit.Wide())), pointeeOffset: c.code.SLEB() % maxSize}
-	case opGNUUninitialized:
+	case dwarfop.GNUUninitialized:
 		c.fail(unavailable("not initialized yet"))
-	case opPiece:
+	case dwarfop.Piece:
 		c.finishSized(8*(c.code.ULEB()%maxSize), 0)
-	case opBitPiece:
+	case dwarfop.BitPiece:
 		c.finishSized(c.code.ULEB()%maxSize, c.code.ULEB()%maxSize)
 	default:
 		return false

@@ -12,6 +12,7 @@ import (
 	"utrace/internal/cursor"
 	"utrace/internal/debuginfo"
 	"utrace/internal/dwarfdata"
+	"utrace/internal/dwarfop"
 	"utrace/internal/fetch"
 	"utrace/internal/isa"
 	"utrace/internal/linkage"
@@ -117,7 +118,7 @@ func (f *Frame) frameBaseCode() ([]byte, *dwarfdata.Unit, error) {
 		return nil, nil, optimizedOut
 	}
 	// clang names the frame pointer also for code in which it is the caller's.
-	if len(code) == 1 && int(code[0]) == opRegister0+f.abi.FramePointer {
+	if len(code) == 1 && int(code[0]) == dwarfop.Register0+f.abi.FramePointer {
 		if row, ok := f.data.Unwinding().Row(f.point.Address); ok && row.CFA.Kind == cfi.IsRegister && row.CFA.Register != f.abi.FramePointer {
 			return nil, nil, frameNotReady
 		}
@@ -197,9 +198,9 @@ func (f *Frame) integer(e dwarfdata.Entry) (fetch.Expr, error) {
 func registerOf(code []byte) (number uint64, ok bool) {
 	c := cursor.At(code, 0)
 	switch op := c.U8(); {
-	case op >= opRegister0 && op < opBaseRegister0:
-		return uint64(op - opRegister0), !c.More()
-	case op == opRegisterX:
+	case op >= dwarfop.Register0 && op < dwarfop.BaseRegister0:
+		return uint64(op - dwarfop.Register0), !c.More()
+	case op == dwarfop.RegisterX:
 		return c.ULEB(), !c.More()
 	}
 	return 0, false

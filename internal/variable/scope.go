@@ -9,6 +9,7 @@ import (
 
 	"utrace/internal/debuginfo"
 	"utrace/internal/dwarfdata"
+	"utrace/internal/dwarfop"
 )
 
 const tagGNUParameterPack dwarf.Tag = 0x4108
@@ -141,8 +142,8 @@ func isStatic(e dwarfdata.Entry) bool {
 		return false
 	}
 	first, last := code[0], code[len(code)-1]
-	return (first == opAddress || first == opAddressIndex || first == opGNUAddressIndex) && last != opStackValue ||
-		first != opFrameBase && (last == opThreadLocal || last == opGNUThreadLocal)
+	return (first == dwarfop.Address || first == dwarfop.AddressIndex || first == dwarfop.GNUAddressIndex) && last != dwarfop.StackValue ||
+		first != dwarfop.FrameBase && (last == dwarfop.ThreadLocal || last == dwarfop.GNUThreadLocal)
 }
 
 // locateLocal distrusts stack slots in a prologue: compilers describe them as
