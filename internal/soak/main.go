@@ -133,29 +133,33 @@ func (s soak) cycle(ctx context.Context, target *service) error {
 }
 
 // watchMemory compares the last third of a long run with the second; the first
-// is for the heap to reach its working size.
+// is for the heap to reach its working size. It takes medians, since a peak shows
+// only how late the garbage collector once was.
 func (s soak) watchMemory(ctx context.Context, target *service) error {
 	command, messages := s.command(ctx, target, target.runs[len(target.runs)-1], "-I", "100")
 	if err := command.Start(); err != nil {
 		return err
 	}
-	var peaks [3]float64
 	const samples = 300
+	var sizes []float64
 	for i := 0; i < samples && ctx.Err() == nil; i++ {
 		time.Sleep(s.watch / samples)
-		third := i * len(peaks) / samples
-		peaks[third] = max(peaks[third], residentMB(command.Process.Pid))
+		sizes = append(sizes, residentMB(command.Process.Pid))
+	}
+	var medians []float64
+	for third := range slices.Chunk(sizes, samples/3) {
+		medians = append(medians, slices.Sorted(slices.Values(third))[len(third)/2])
 	}
 	unseen := target.findLeftover() == nil
 	_ = command.Process.Signal(os.Interrupt)
 	if err := command.Wait(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", command, err, messages)
 	}
-	log.Printf("%s: peak memory of stat -I in each third of %v: %.1f MB", target.name, s.watch, peaks)
+	log.Printf("%s: median memory of stat -I in each third of %v: %.1f MB; peak %.1f MB", target.name, s.watch, medians, slices.Max(append(sizes, 0)))
 	if unseen {
 		return errors.New("the search for leftovers does not see live probes, so it proves nothing")
 	}
-	if peaks[2] == 0 || peaks[2] > 1.05*peaks[1] {
+	if len(medians) < 3 || medians[2] == 0 || medians[2] > 1.05*medians[1] {
 		return errors.New("the memory is not flat")
 	}
 	return target.checkClean()
