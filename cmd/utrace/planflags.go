@@ -28,7 +28,7 @@ func addPlanFlags(flags *pflag.FlagSet) *planFlags {
 	flags.BoolVar(&p.NoDemangle, "no-demangle", false, "print C++ and Rust names as the linker has them")
 	flags.StringArrayVar(&p.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
 	flags.StringArrayVar(&p.SourceDirs, "source", nil, "also look for source files in `DIR` (repeatable)")
-	flags.BoolVar(&p.NoCache, "no-cache", false, "neither read nor write the index of markers")
+	flags.BoolVar(&p.NoCache, "no-cache", false, "neither read nor write the caches of markers and of what a hit costs")
 	return p
 }
 

@@ -74,6 +74,7 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 	}
 	r.options.Histogram = strings.TrimPrefix(r.options.Histogram, "$")
 	r.plan.Latency = r.plan.Latency || r.options.Slower > 0
+	r.options.NoCache = r.plan.NoCache
 	r.request.Command = command
 	r.settleStacks()
 

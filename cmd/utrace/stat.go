@@ -10,6 +10,7 @@ import (
 
 	"utrace/internal/report"
 	"utrace/internal/session"
+	"utrace/internal/tracer"
 )
 
 var statCommand = command{
@@ -100,6 +101,12 @@ func (s *stat) run(command []string) (status int, err error) {
 				err = s.reportTotal()
 			}
 			err = s.out.end(err)
+			// A detach mostly waits 0.1 s if anything has the file mapped, and
+			// otherwise not at all. Stacks are read until the detach.
+			if config.Options.Stacks == tracer.NoStacks {
+				run.End()
+				config.Plan.Close()
+			}
 		}
 		if status = finish(run); err != nil {
 			return 0, err

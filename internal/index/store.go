@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -22,11 +21,7 @@ type store struct {
 }
 
 func openStore(name string) store {
-	caches, err := os.UserCacheDir()
-	if err != nil {
-		return store{}
-	}
-	folder, _ := safefile.PrivateFolder(filepath.Join(caches, "utrace"))
+	folder, _ := safefile.CacheFolder()
 	return store{folder, name}
 }
 

@@ -65,6 +65,8 @@ func (f *File) load() error {
 	if err != nil {
 		return fmt.Errorf("cannot map the file: %w", err)
 	}
+	// Children of utrace have no use for it, and it would slow a detach.
+	_ = unix.Madvise(f.data, unix.MADV_DONTFORK)
 	if !bytes.HasPrefix(f.data, []byte(elf.ELFMAG)) {
 		return ErrNotELF
 	}

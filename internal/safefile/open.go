@@ -42,6 +42,15 @@ func PrivateFolder(path string) (*os.Root, error) {
 	return os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", folder.Fd()))
 }
 
+// CacheFolder is utrace's own, in the user's cache folder.
+func CacheFolder() (*os.Root, error) {
+	caches, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return PrivateFolder(filepath.Join(caches, "utrace"))
+}
+
 // IsPrivate reports whether only the effective user can write to the file.
 func IsPrivate(file *os.File) bool {
 	var stat unix.Stat_t

@@ -42,7 +42,10 @@ func (s *Session) childBorn(pid int) {
 }
 
 func (s *Session) childEnded(pid int) {
-	s.detachFrom(pid)
+	// The command's links go last, when they close fastest.
+	if pid != s.command.PID {
+		s.detachFrom(pid)
+	}
 	if !isClosed(s.ended) {
 		s.checkFiles()
 	}

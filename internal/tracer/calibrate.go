@@ -12,13 +12,13 @@ import (
 	"utrace/internal/plan"
 )
 
-// What a trap costs differs tenfold between machines, so each run measures it:
+// What a trap costs differs tenfold between machines, so it is measured:
 // utrace probes empty functions of its own with the program that it has loaded.
 
 const (
 	stubSize = 64
 	// An estimate of the overhead needs fewer calls than a correction does.
-	estimateCalls, correctionCalls = 32, 400
+	estimateCalls, correctionCalls = 100, 400
 )
 
 // trapCost is what one hit takes, in nanoseconds.
@@ -80,6 +80,23 @@ func (s *stubs) eventFor(kind trapKind, offset uint64, timed bool) *plan.Event {
 
 func (s *stubs) close() { _ = s.file.Descriptor.Close() }
 
+// learnCosts always measures where a duration or the guard depends on it.
+func (t *Tracer) learnCosts() error {
+	t.costs = map[trapKind]trapCost{}
+	if t.options.NoCache || t.options.Detachable || t.tables != nil && t.tables.pairsCalls {
+		return t.calibrate()
+	}
+	saved := loadCosts()
+	if t.recallCosts(saved) {
+		return nil
+	}
+	err := t.calibrate()
+	if err == nil {
+		t.saveCosts(saved)
+	}
+	return err
+}
+
 // calibrate leaves its links to Close, where they share a grace period.
 func (t *Tracer) calibrate() error {
 	size := int(stubOffset(len(t.stubs.kinds)))
@@ -91,7 +108,6 @@ func (t *Tracer) calibrate() error {
 	if _, err := t.attach(os.Getpid(), true); err != nil {
 		return err
 	}
-	t.costs = map[trapKind]trapCost{}
 	for i, kind := range t.stubs.kinds {
 		t.costs[kind] = t.measure(asFunction(unsafe.Pointer(&code[stubOffset(i)])), t.planEvents+i)
 	}

@@ -47,7 +47,7 @@ func ownCode(t *testing.T, bodies ...string) (*plan.File, []plan.Site, []func())
 
 func traceSelf(t *testing.T, p *plan.Plan, options Options, work func()) []report.Event {
 	t.Helper()
-	options.StringLength = DefaultStringLength
+	options.StringLength, options.NoCache = DefaultStringLength, true
 	tracer, err := Load(p, options)
 	if err != nil {
 		t.Fatal(err)

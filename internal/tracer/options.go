@@ -48,6 +48,8 @@ type Options struct {
 	Slower time.Duration
 	// Raw leaves the probes' own cost in durations.
 	Raw bool
+	// NoCache measures what a hit costs even if a recent run has.
+	NoCache bool
 	// Detachable spreads probes over many links, so that some can go early.
 	Detachable bool
 }

@@ -77,7 +77,7 @@ func Load(p *plan.Plan, options Options) (_ *Tracer, err error) {
 		return nil, err
 	}
 	t.batchProbes()
-	if err := t.calibrate(); err != nil {
+	if err := t.learnCosts(); err != nil {
 		return nil, err
 	}
 	return t, t.hookTasks()
