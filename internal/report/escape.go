@@ -68,7 +68,19 @@ func appendJSONString[Text string | []byte](out []byte, text Text) []byte {
 
 // plainPrefix is the length of the leading ASCII that no format escapes.
 func plainPrefix[Text string | []byte](text Text) int {
-	for i := range len(text) {
+	// Eight bytes at a time, since this is the hottest loop of a trace. A byte
+	// that is not plain sets its high bit in one of the four terms.
+	const ones = 0x0101010101010101
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		b := text[i : i+8]
+		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		if ((word-ones*' ')|(word+ones)|((word^ones*'"')-ones)|((word^ones*'\\')-ones))&(ones*0x80) != 0 {
+			break
+		}
+	}
+	for ; i < len(text); i++ {
 		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
 			return i
 		}

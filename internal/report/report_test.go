@@ -153,3 +153,17 @@ func TestTreeClosesCallsThatWereLeft(t *testing.T) {
 		t.Errorf("%q", got)
 	}
 }
+
+func TestEveryByteIsJudgedAtEveryPlace(t *testing.T) {
+	for c := range 256 {
+		for place := range 17 {
+			text, want := []byte("abcdefghijklmnopq"), 17
+			if text[place] = byte(c); c < ' ' || c > '~' || c == '"' || c == '\\' {
+				want = place
+			}
+			if got := plainPrefix(text); got != want {
+				t.Fatalf("%q is plain up to %d; want %d", text, got, want)
+			}
+		}
+	}
+}
