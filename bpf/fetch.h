@@ -1,6 +1,7 @@
 // The stack machine that reads values and decides conditions. User space has
 // settled every location; each site has its own short list of steps.
 #pragma once
+#include "entries.h"
 #include "scope.h"
 #include "tally.h"
 #include "work.h"
@@ -52,6 +53,8 @@ enum op {
 	OP_SET_VERDICT,
 	OP_SET_BUCKET,
 	OP_SET_WEIGHT,
+	// This takes the three words that name a call.
+	OP_AT_ENTRY,
 };
 
 struct step {
@@ -85,7 +88,6 @@ SETTING u32 thread_pointer_offset;
 
 TYPED_MAP(steps, ARRAY, MMAPABLE, u32, struct step);
 
-#define WORD(m, below) ((m)->stack[((m)->top - (below)) & (STACK_WORDS - 1)])
 #define MAX_STRING_PAGES 6
 #define STEPS_PER_BATCH 64
 #define MAX_BATCHES 256
@@ -343,6 +345,9 @@ GLOBAL int run_step(u32 slot, u32 index)
 		u64 word = join(m, step->op, WORD(m, 1), WORD(m, 0));
 		m->top--;
 		WORD(m, 0) = word;
+	} else if (step->op == OP_AT_ENTRY) {
+		if (has_entries)
+			recall_entry(slot, step->arg);
 	} else {
 		if (step->op < OP_SET_FACT)
 			store(slot, index);

@@ -45,6 +45,10 @@ GLOBAL int run_action(u32 slot, u32 action_index)
 	USE_ACTION(action_index);
 	if (has_loops && follow_loop(slot, action_index))
 		return 0;
+	if (has_entries && action->role == ROLE_KEEP) {
+		run_steps(slot, action->first_step, action->steps);
+		return keep_entry(slot);
+	}
 	if (pairs_calls && is_exit(action->role))
 		return close_frame(slot, action_index);
 	struct event_tally *event = tally_of(action->event);
@@ -79,6 +83,8 @@ GLOBAL int miss_action(u32 action_index)
 	struct event_tally *event = tally_of(action->event);
 	if (event && !is_exit(action->role))
 		ADD(event->missed, 1);
+	if (action->role == ROLE_KEEP)
+		ADD(entry_generation, 1);
 	return 0;
 }
 

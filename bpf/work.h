@@ -23,6 +23,7 @@ enum role {
 	ROLE_BYPASS,
 	ROLE_LOOP,
 	ROLE_LOOP_EXIT,
+	ROLE_KEEP,
 };
 
 enum action_flag {
@@ -95,6 +96,7 @@ struct record {
 enum truth { TRUTH_NO = 0, TRUTH_UNKNOWN = 1, TRUTH_YES = 3 };
 
 #define STACK_WORDS 64
+#define WORD(m, below) ((m)->stack[((m)->top - (below)) & (STACK_WORDS - 1)])
 
 struct machine {
 	u32 users;

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -63,21 +64,26 @@ func varsFlags(flags *pflag.FlagSet) runner {
 	}
 }
 
+const keptAtEntry = "saved by a probe at the function's entry"
+
 func newVariableRow(value fetch.Value) variableRow {
 	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable}
 	row.Available = value.Unavailable == "" && len(value.Members) == 0
 	for _, step := range value.Expr {
-		if step == (fetch.Step{Op: fetch.Require, Arg: int64(fetch.OptimizedOut)}) {
+		switch step {
+		case fetch.Step{Op: fetch.Require, Arg: fetch.OptimizedOut}:
 			row.Reason = "only on some hits"
+		case fetch.Step{Op: fetch.Require, Arg: fetch.BeganUnseen}:
+			row.Reason = cmp.Or(row.Reason, keptAtEntry)
 		}
 	}
 	for _, member := range value.Members {
 		part := newVariableRow(member)
-		if row.Available = row.Available || part.Available; row.Reason == "" {
+		if row.Available = row.Available || part.Available; row.Reason == "" || row.Reason == keptAtEntry && part.Reason != "" {
 			row.Reason = part.Reason
 		}
 	}
-	if row.Available && row.Reason != "" && len(value.Members) > 0 {
+	if row.Available && row.Reason != "" && row.Reason != keptAtEntry && len(value.Members) > 0 {
 		row.Reason = "partly unavailable"
 	}
 	return row

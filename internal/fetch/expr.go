@@ -12,6 +12,7 @@ const (
 	Const         Op = iota // push Arg
 	Register                // push the register whose DWARF number is Arg
 	Address                 // push link-time address Arg, as loaded
+	Function                // the same, as the function of a Call
 	ThreadPointer           // push the base of %fs, or tpidr_el0
 	ProcessID               // push the pid, as the user sees it
 	ThreadID                // push the tid, as the user sees it
@@ -23,6 +24,7 @@ const (
 	Swap                    // exchange the top two words
 	Select                  // pop c, b and a; push a if c is not 0, else b
 	Require                 // pop a word; if it is 0 the value is unavailable, for the Reason in Arg
+	AtEntry                 // pop a Call; push what register Arg held when it began, or 0 if that was not kept
 	Add
 	Subtract
 	Multiply
@@ -45,6 +47,7 @@ const (
 	OutOfRange   = iota // an index past the end of a slice
 	OptimizedOut        // a value that only some callers leave recoverable
 	NotAllocated        // a thread-local of a library that the thread has not used
+	BeganUnseen         // a value at the entry of a call that no probe saw begin
 )
 
 // MaxDepth is the number of words that the stack holds.
@@ -95,10 +98,10 @@ func (e Expr) Fits() bool {
 	depth := 0
 	for _, step := range e {
 		switch step.Op {
-		case Const, Register, Address, ThreadPointer, ProcessID, ThreadID, Pick:
+		case Const, Register, Address, Function, ThreadPointer, ProcessID, ThreadID, Pick:
 			depth++
 		case Load, SignExtend, ZeroExtend, Swap:
-		case Select:
+		case Select, AtEntry:
 			depth -= 2
 		default:
 			depth--

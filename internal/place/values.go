@@ -40,6 +40,9 @@ func (n *Needs) meet(other Needs) bool {
 	return n.Registers&other.Registers != 0 || n.Memory && other.Memory
 }
 
+// Preserves reports whether the state is at the site's Address as at its Point.
+func (s Site) Preserves(needs Needs) bool { return !needs.meet(s.lost) }
+
 // Rebase turns a value that holds at the site's Point into one that holds at its
 // Address. If the probe had to pass an instruction that may change the value,
 // it is unavailable.
@@ -50,7 +53,7 @@ func (c *Code) Rebase(s Site, v fetch.Value) fetch.Value {
 	var needs Needs
 	needs.addSteps(v)
 	needs.Registers &^= isa.SetOf(c.abi.ProgramCounter)
-	if needs.meet(s.lost) {
+	if !s.Preserves(needs) {
 		v.Unavailable = "may have changed before the first instruction that can be probed"
 		v.Expr, v.Length = nil, nil
 	}

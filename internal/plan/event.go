@@ -15,10 +15,12 @@ type eventBuilder struct {
 	options *Options
 	// chosen is the part of the condition that requireChosen added, or nil.
 	chosen *fetch.Condition
+	// kept holds the functions that have a Keep site.
+	kept map[location]bool
 }
 
 func newEvent(d *draft, r *reader, options *Options) (*Event, error) {
-	e := eventBuilder{&Event{Name: d.name, Kind: d.kind, Notes: d.notes, Condition: r.condition}, r, options, nil}
+	e := eventBuilder{&Event{Name: d.name, Kind: d.kind, Notes: d.notes, Condition: r.condition}, r, options, nil, map[location]bool{}}
 	isCall := func(at spot) bool { return at.function != nil || at.inlined != "" }
 	var err error
 	if !d.probe.Point.Return || d.probe.End == nil {
@@ -71,6 +73,7 @@ func (e eventBuilder) addSite(at spot, role Role, reading reading, request place
 		e.skip(at, err.Error())
 		return nil
 	}
+	e.keepEntries(at.binary, reading)
 	headsLoop := role != SpanEnd && e.addLoops(at, placed)
 	site := e.appendSite(at, placed, role, reading)
 	site.HeadsLoop = headsLoop

@@ -87,10 +87,11 @@ const (
 	Bypass   // a jump to a Landing, where an open call is dropped
 	Loop     // a branch back to an entry, whose next hit is no call
 	LoopExit // where that branch goes if it is not taken
+	Keep     // an entry whose registers are kept for the values of other sites
 )
 
 func (r Role) String() string {
-	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end", "bypass", "loop", "loop-exit"}[r]
+	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end", "bypass", "loop", "loop-exit", "keep"}[r]
 }
 
 // NamedPlace is where in the source a probe asked to be. An address alone does
@@ -151,4 +152,6 @@ type Site struct {
 	Values []fetch.Value
 	// Comparisons are the parts of the event's Condition that are decided here.
 	Comparisons []fetch.Comparison
+	// Call names the call that begins at a Keep site.
+	Call fetch.Expr
 }

@@ -129,7 +129,7 @@ func (l *layout) decode(data []byte, reasons *outcomeReasons) []report.Value {
 }
 
 // outcomeReasons says why a value is missing, for each outcome that means so.
-type outcomeReasons [sampleOutcomeOUTCOME_REQUIRED + fetch.NotAllocated + 1]string
+type outcomeReasons [sampleOutcomeOUTCOME_REQUIRED + fetch.BeganUnseen + 1]string
 
 func newOutcomeReasons(maySleep bool) *outcomeReasons {
 	reasons := &outcomeReasons{
@@ -141,6 +141,7 @@ func newOutcomeReasons(maySleep bool) *outcomeReasons {
 		sampleOutcomeOUTCOME_REQUIRED + fetch.OutOfRange:   "index out of range",
 		sampleOutcomeOUTCOME_REQUIRED + fetch.OptimizedOut: "optimized out",
 		sampleOutcomeOUTCOME_REQUIRED + fetch.NotAllocated: "thread-local storage is not allocated yet",
+		sampleOutcomeOUTCOME_REQUIRED + fetch.BeganUnseen:  "overwritten, and the start of this call is not on record",
 	}
 	if !maySleep {
 		reasons[sampleOutcomeOUTCOME_UNREADABLE] = "unreadable memory, or a page that this kernel cannot bring in"

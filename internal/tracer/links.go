@@ -164,6 +164,10 @@ func (t *Tracer) DetachFile(file *plan.File, reason string) {
 
 func (t *Tracer) detach(b *batch, reason string) {
 	b.detached = reason
+	keeps := func(s int32) bool { return t.sites[s].Role == plan.Keep }
+	if slices.ContainsFunc(b.probes, func(p int) bool { return slices.ContainsFunc(t.probes[p].sites, keeps) }) {
+		_ = t.objects.Variables[sampleVarKeepsEntries].Set(uint32(0)) // fails only for a wrong size
+	}
 	for attachment := range t.attachments {
 		t.closer.close(attachment.links[b])
 		delete(attachment.links, b)

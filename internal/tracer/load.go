@@ -123,6 +123,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 	values[sampleVarNeedsTime] = bit[uint32](tables.pairsCalls || options.usesRing())
 	values[sampleVarPairsCalls] = bit[uint32](tables.pairsCalls)
 	values[sampleVarHasLoops] = bit[uint32](tables.hasLoops)
+	values[sampleVarHasEntries] = bit[uint32](tables.uses(sampleOpOP_AT_ENTRY))
 	values[sampleVarRawDurations] = bit[uint32](options.Raw)
 	values[sampleVarSlowerNs] = uint64(options.Slower)
 
@@ -188,6 +189,9 @@ func (t *Tracer) sizeHashMaps(sizes map[string]int, cpus int) error {
 	stock := 256 * cpus
 	if t.tables.hasLoops {
 		sizes[sampleMapLooping] = stock + 1<<12
+	}
+	if t.tables.uses(sampleOpOP_AT_ENTRY) {
+		sizes[sampleMapEntries] = stock + 1<<13
 	}
 	if t.tables.pairsCalls {
 		sizes[sampleMapFrames] = stock + entriesFor(recordSize+t.tables.shownSize+entryOverhead, 1<<11, 1<<16)

@@ -44,8 +44,8 @@ type trapKind struct {
 // At one instruction, what ended before it comes first and returns come last,
 // inner calls before those that jumped to them.
 var roleOrder = [...]int{
-	plan.Landing: 0, plan.Bypass: 1, plan.LoopExit: 2, plan.SpanEnd: 3, plan.Hit: 4, plan.SpanStart: 5, plan.Enter: 6,
-	plan.Loop: 7, plan.Return: 8, plan.TailReturn: 9, plan.KernelReturn: 10,
+	plan.Landing: 0, plan.Bypass: 1, plan.LoopExit: 2, plan.Keep: 3, plan.SpanEnd: 4, plan.Hit: 5, plan.SpanStart: 6,
+	plan.Enter: 7, plan.Loop: 8, plan.Return: 9, plan.TailReturn: 10, plan.KernelReturn: 11,
 }
 
 // mergeSites gives sites that share an instruction one probe. Probes come

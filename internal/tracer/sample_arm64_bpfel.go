@@ -55,6 +55,14 @@ type sampleClock struct {
 	Callees uint64
 }
 
+type sampleEntryKey struct {
+	_          structs.HostLayout
+	Process    uint32
+	Generation uint32
+	Function   uint64
+	Position   uint64
+}
+
 type sampleEnvelope struct {
 	_        structs.HostLayout
 	Time     uint64
@@ -106,16 +114,13 @@ type sampleKey struct {
 }
 
 type sampleMachine struct {
-	_         structs.HostLayout
-	Users     uint32
-	Top       uint32
-	Failure   uint32
-	TrapNs    uint32
-	Stack     [64]uint64
-	Registers struct {
-		_    structs.HostLayout
-		Word [34]uint64
-	}
+	_           structs.HostLayout
+	Users       uint32
+	Top         uint32
+	Failure     uint32
+	TrapNs      uint32
+	Stack       [64]uint64
+	Registers   sampleRegisters
 	Now         uint64
 	GroupsMade  uint64
 	StackNs     uint64
@@ -174,6 +179,7 @@ const (
 	sampleOpOP_SET_VERDICT        sampleOp = 39
 	sampleOpOP_SET_BUCKET         sampleOp = 40
 	sampleOpOP_SET_WEIGHT         sampleOp = 41
+	sampleOpOP_AT_ENTRY           sampleOp = 42
 )
 
 type sampleOutcome uint32
@@ -212,6 +218,11 @@ type sampleRecord struct {
 	Values      [0]uint8
 }
 
+type sampleRegisters struct {
+	_    structs.HostLayout
+	Word [34]uint64
+}
+
 type sampleRole uint32
 
 const (
@@ -225,6 +236,7 @@ const (
 	sampleRoleROLE_BYPASS      sampleRole = 7
 	sampleRoleROLE_LOOP        sampleRole = 8
 	sampleRoleROLE_LOOP_EXIT   sampleRole = 9
+	sampleRoleROLE_KEEP        sampleRole = 10
 )
 
 type sampleScale uint32
@@ -280,11 +292,8 @@ type sampleStackState struct {
 	Bucket    int32
 	CgoCall   uint64
 	LinkCount uint64
-	Registers struct {
-		_    structs.HostLayout
-		Word [34]uint64
-	}
-	Links [128]struct {
+	Registers sampleRegisters
+	Links     [128]struct {
 		_             structs.HostLayout
 		Address       uint64
 		FramePointer  uint64
@@ -319,6 +328,7 @@ const (
 	sampleMapActions             = "actions"
 	sampleMapBuckets             = "buckets"
 	sampleMapClocks              = "clocks"
+	sampleMapEntries             = "entries"
 	sampleMapFrames              = "frames"
 	sampleMapGroups              = "groups"
 	sampleMapHits                = "hits"
@@ -340,12 +350,15 @@ const (
 	sampleProgTaskBorn           = "task_born"
 	sampleProgTaskEnded          = "task_ended"
 	sampleProgTaskExeced         = "task_execed"
+	sampleVarEntryGeneration     = "entry_generation"
 	sampleVarEventCount          = "event_count"
 	sampleVarFieldType           = "field_type"
 	sampleVarFollowChildren      = "follow_children"
 	sampleVarGroupsByStack       = "groups_by_stack"
+	sampleVarHasEntries          = "has_entries"
 	sampleVarHasLoops            = "has_loops"
 	sampleVarHitsPerShard        = "hits_per_shard"
+	sampleVarKeepsEntries        = "keeps_entries"
 	sampleVarMaySleep            = "may_sleep"
 	sampleVarMostActions         = "most_actions"
 	sampleVarMostSteps           = "most_steps"
@@ -431,6 +444,7 @@ type sampleMapSpecs struct {
 	Actions        *ebpf.MapSpec `ebpf:"actions"`
 	Buckets        *ebpf.MapSpec `ebpf:"buckets"`
 	Clocks         *ebpf.MapSpec `ebpf:"clocks"`
+	Entries        *ebpf.MapSpec `ebpf:"entries"`
 	Frames         *ebpf.MapSpec `ebpf:"frames"`
 	Groups         *ebpf.MapSpec `ebpf:"groups"`
 	Hits           *ebpf.MapSpec `ebpf:"hits"`
@@ -454,12 +468,15 @@ type sampleMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type sampleVariableSpecs struct {
+	EntryGeneration     *ebpf.VariableSpec `ebpf:"entry_generation"`
 	EventCount          *ebpf.VariableSpec `ebpf:"event_count"`
 	FieldType           *ebpf.VariableSpec `ebpf:"field_type"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
+	HasEntries          *ebpf.VariableSpec `ebpf:"has_entries"`
 	HasLoops            *ebpf.VariableSpec `ebpf:"has_loops"`
 	HitsPerShard        *ebpf.VariableSpec `ebpf:"hits_per_shard"`
+	KeepsEntries        *ebpf.VariableSpec `ebpf:"keeps_entries"`
 	MaySleep            *ebpf.VariableSpec `ebpf:"may_sleep"`
 	MostActions         *ebpf.VariableSpec `ebpf:"most_actions"`
 	MostSteps           *ebpf.VariableSpec `ebpf:"most_steps"`
@@ -513,6 +530,7 @@ type sampleMaps struct {
 	Actions        *ebpf.Map `ebpf:"actions"`
 	Buckets        *ebpf.Map `ebpf:"buckets"`
 	Clocks         *ebpf.Map `ebpf:"clocks"`
+	Entries        *ebpf.Map `ebpf:"entries"`
 	Frames         *ebpf.Map `ebpf:"frames"`
 	Groups         *ebpf.Map `ebpf:"groups"`
 	Hits           *ebpf.Map `ebpf:"hits"`
@@ -537,6 +555,7 @@ func (m *sampleMaps) Close() error {
 		m.Actions,
 		m.Buckets,
 		m.Clocks,
+		m.Entries,
 		m.Frames,
 		m.Groups,
 		m.Hits,
@@ -561,12 +580,15 @@ func (m *sampleMaps) Close() error {
 //
 // It can be passed to loadSampleObjects or ebpf.CollectionSpec.LoadAndAssign.
 type sampleVariables struct {
+	EntryGeneration     *ebpf.Variable `ebpf:"entry_generation"`
 	EventCount          *ebpf.Variable `ebpf:"event_count"`
 	FieldType           *ebpf.Variable `ebpf:"field_type"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
+	HasEntries          *ebpf.Variable `ebpf:"has_entries"`
 	HasLoops            *ebpf.Variable `ebpf:"has_loops"`
 	HitsPerShard        *ebpf.Variable `ebpf:"hits_per_shard"`
+	KeepsEntries        *ebpf.Variable `ebpf:"keeps_entries"`
 	MaySleep            *ebpf.Variable `ebpf:"may_sleep"`
 	MostActions         *ebpf.Variable `ebpf:"most_actions"`
 	MostSteps           *ebpf.Variable `ebpf:"most_steps"`

@@ -69,12 +69,12 @@ func (a *assembler) fail(err error) {
 	}
 }
 
-func (a *assembler) register(number int64) {
+func (a *assembler) register(op sampleOp, number int64) {
 	index, ok := registerIndex(number)
 	if !ok {
 		a.fail(fmt.Errorf("register %d cannot be read", number))
 	}
-	a.emit(sampleOpOP_REGISTER, index)
+	a.emit(op, index)
 }
 
 func (a *assembler) expression(expr fetch.Expr) {
@@ -84,13 +84,15 @@ func (a *assembler) expression(expr fetch.Expr) {
 	for _, step := range expr {
 		switch step.Op {
 		case fetch.Register:
-			a.register(step.Arg)
-		case fetch.Address:
+			a.register(sampleOpOP_REGISTER, step.Arg)
+		case fetch.AtEntry:
+			a.register(sampleOpOP_AT_ENTRY, step.Arg)
+		case fetch.Address, fetch.Function:
 			// The program counter tells where the file is loaded.
 			if a.site.Role == plan.KernelReturn {
 				a.fail(errors.New("a global cannot be read at a kernel return probe; use --returns=instructions"))
 			}
-			a.register(int64(isa.ABIOf(isa.Host).ProgramCounter))
+			a.register(sampleOpOP_REGISTER, int64(isa.ABIOf(isa.Host).ProgramCounter))
 			a.apply(sampleOpOP_ADD, step.Arg-int64(a.site.Address))
 		default:
 			a.emit(kernelOps[step.Op], step.Arg)

@@ -36,6 +36,7 @@ var kernelRoles = [...]sampleRole{
 	plan.Bypass:       sampleRoleROLE_BYPASS,
 	plan.Loop:         sampleRoleROLE_LOOP,
 	plan.LoopExit:     sampleRoleROLE_LOOP_EXIT,
+	plan.Keep:         sampleRoleROLE_KEEP,
 }
 
 func isExit(role plan.Role) bool {
@@ -191,6 +192,7 @@ func (t *Tracer) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction
 	s := t.sites[siteNumber]
 	e := t.events[s.event]
 	a := assembler{site: s.Site, stringLength: t.options.StringLength, end: t.tables.shownSize}
+	a.expression(s.Call)
 	for _, f := range s.layout.fields {
 		a.store(f)
 	}

@@ -3,6 +3,7 @@ package variable
 import (
 	"cmp"
 	"debug/dwarf"
+	"slices"
 
 	"utrace/internal/cfi"
 	"utrace/internal/debuginfo"
@@ -11,8 +12,9 @@ import (
 )
 
 // When a parameter's register has been reused, the debug info may say "its value
-// at entry". Each caller describes what it passed, in terms of registers that
-// survive the call, so the probe picks a description by the return address.
+// at entry". A probe at the entry keeps that. For a call that began unseen, each
+// caller describes what it passed, in terms of registers that survive the call,
+// so the probe picks a description by the return address.
 
 const (
 	// maxCallers bounds the work of each hit. Calls from others read as optimized out.
@@ -75,7 +77,11 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 	if err != nil {
 		return nil, optimizedOut
 	}
-	var value, known fetch.Expr
+	reason := int64(fetch.OptimizedOut)
+	value, known := f.keptValue(wanted)
+	if value != nil {
+		reason = fetch.BeganUnseen
+	}
 	for _, site := range f.callersOf(f.point.Function.Outermost()) {
 		if *f.callsLeft--; *f.callsLeft < 0 {
 			break
@@ -102,7 +108,7 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 		f.guard = both(f.guard, known)
 		return value, nil
 	}
-	return value.Provided(known, fetch.OptimizedOut), nil
+	return value.Provided(known, reason), nil
 }
 
 // loadingOnlyIf points e's loads at the top of the stack where condition fails,
@@ -150,6 +156,40 @@ func (f *Frame) passedAt(site callSite, wanted argument) (passed, guard fetch.Ex
 	return nil, nil, optimizedOut
 }
 
+// keptValue is the register as a probe at the entry saw it, and whether one did.
+func (f *Frame) keptValue(wanted argument) (value, known fetch.Expr) {
+	function := f.point.Function.Outermost()
+	// A jump back to the entry may be a loop, whose registers are not the call's.
+	if f.callee != nil || wanted.parameter.Exists() || slices.Contains(function.JumpsOut(), function.Start().Address) {
+		return nil, nil
+	}
+	call, err := f.Call()
+	if err != nil {
+		return nil, nil
+	}
+	return call.Then(fetch.AtEntry, int64(wanted.register)), call.Then(fetch.AtEntry, int64(f.abi.StackPointer))
+}
+
+// Call names the call that the frame belongs to. Its checksum is of the caller's registers.
+func (f *Frame) Call() (fetch.Expr, error) {
+	position, err := f.callFrameAddress()
+	if err != nil {
+		return nil, err
+	}
+	checksum := fetch.Constant(0)
+	for number := range f.abi.ProgramCounter {
+		if !f.isPreserved(number) {
+			continue
+		}
+		word, err := f.callerRegister(number)
+		if err != nil {
+			return nil, err
+		}
+		checksum = checksum.Combine(fetch.Add, word)
+	}
+	return fetch.Call(position, f.point.Function.Outermost().Start().Address, checksum), nil
+}
+
 func (f *Frame) returnAddress() (fetch.Expr, error) {
 	row, ok := f.data.Unwinding().Row(f.point.Address)
 	if !ok {
@@ -163,15 +203,18 @@ func (f *Frame) callerRegister(number int) (fetch.Expr, error) {
 	if number == f.abi.StackPointer {
 		return f.callFrameAddress()
 	}
-	preserved := number == 3 || number == 6 || number >= 12
-	if f.isARM {
-		preserved = number >= 19 && number <= 29
-	}
 	row, ok := f.data.Unwinding().Row(f.point.Address)
-	if !ok || !preserved {
+	if !ok || !f.isPreserved(number) {
 		return nil, optimizedOut
 	}
 	return f.saved(row, number)
+}
+
+func (p *Program) isPreserved(register int) bool {
+	if p.isARM {
+		return register >= 19 && register <= 29
+	}
+	return register == 3 || register == 6 || register >= 12
 }
 
 func (f *Frame) saved(row cfi.Row, number int) (fetch.Expr, error) {

@@ -39,11 +39,10 @@ type pair struct {
 	Address           uint64
 }
 
-// TestSweep prints, with -v, the figures that docs/debug-info.md gives. The target
-// is 95% of all pairs. glibc misses it, and is held to what it reaches.
+// TestSweep prints, with -v, the figures that docs/debug-info.md gives.
 func TestSweep(t *testing.T) {
 	const target = 0.95
-	for path, floor := range map[string]float64{"/lib/x86_64-linux-gnu/libc.so.6": 0.92, "/usr/bin/python3.11d": target} {
+	for _, path := range []string{"/lib/x86_64-linux-gnu/libc.so.6", "/usr/bin/python3.11d"} {
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
 			sampled := fixture.Tool(t, "env", "PAIRS=1000", "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off",
@@ -68,9 +67,9 @@ func TestSweep(t *testing.T) {
 				t.Logf("%s, %d pairs: %v", where, totals[where], tally)
 			}
 			share := float64(read) / float64(total)
-			t.Logf("of all %d pairs, %d are read: %.1f%%; target of 95%% met: %t", total, read, 100*share, share >= target)
-			if total < 1000 || share < floor || data.Err() != nil {
-				t.Errorf("want %.0f%% of at least 1,000 pairs, and no fault: %v", 100*floor, data.Err())
+			t.Logf("of all %d pairs, %d are read: %.1f%%", total, read, 100*share)
+			if total < 1000 || share < target || data.Err() != nil {
+				t.Errorf("want %.0f%% of at least 1,000 pairs, and no fault: %v", 100*target, data.Err())
 			}
 			if located := outcomes["located"]["read"]; float64(located) < target*float64(totals["located"]) {
 				t.Errorf("only %d of the %d pairs that need no entry value are read", located, totals["located"])
