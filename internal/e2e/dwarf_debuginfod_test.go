@@ -25,7 +25,7 @@ func withServers(t *testing.T, urls, cache string, args ...string) result {
 // prefixes a command that is to reach it.
 func startDebuginfod(t *testing.T, dir string) (server *running, inside []string) {
 	t.Helper()
-	command := exec.Command("unshare", "-n", "sh", "-c", `busybox ip link set lo up && exec debuginfod -d :memory: -p 8002 -t 0 -g 0 -F "$0"`, dir)
+	command := exec.Command("unshare", "-n", "sh", "-c", `ip link set lo up && exec debuginfod -d :memory: -p 8002 -t 0 -g 0 -F "$0"`, dir)
 	command.Env = append(os.Environ(), "DEBUGINFOD_URLS=", "DEBUGINFOD_CACHE_PATH="+t.TempDir())
 	server = startCommand(t, command)
 	server.waitFor("started http server")
