@@ -25,13 +25,14 @@ func TestMergedFunctionIsNoAlias(t *testing.T) {
 	})
 }
 
-// The last call has two ways from forks to forgets, so its values are not known.
+// The last call has two ways from forks to forgets, so its callers do not tell its values.
 func TestEntryValuesThroughTailCalls(t *testing.T) {
 	flags := []string{"-gdwarf-4 -O2 -ffunction-sections", "-gdwarf-5 -O2 -ffunction-sections"}
 	eachBuild(t, aliasSources, cCompilers, flags, func(t *testing.T, program string) {
 		wantValues(t, program, []valueCase{{
 			markedPoint(t, "dwarf/aliases.c", "forgotten") + " passed mode",
-			`{"mode":4,"passed":10} {"mode":5,"passed":20} {"mode":null,"passed":null}`,
+			`{"mode":4,"passed":10} {"mode":4,"passed":10} {"mode":5,"passed":20} {"mode":5,"passed":20} ` +
+				`{"mode":null,"passed":null} {"mode":5,"passed":201}`,
 		}}, "--", program)
 	})
 }

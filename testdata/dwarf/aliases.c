@@ -1,4 +1,7 @@
 // Calls that reach a function under another name, or by way of a tail call.
+#include <sys/wait.h>
+#include <unistd.h>
+
 void keep(long value);
 
 int inner(int n)
@@ -24,7 +27,12 @@ __attribute__((noinline)) int second_twin(int n)
 __attribute__((noinline)) void forgets(long passed, long mode)
 {
 	keep(passed + mode);
+	// A child, whose call no probe saw begin, passes the line first.
+	pid_t child = fork();
+	wait(NULL);
 	keep(0); // AT forgotten
+	if (!child)
+		_exit(0);
 	keep(1);
 }
 
