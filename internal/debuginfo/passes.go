@@ -16,6 +16,9 @@ type Passes struct {
 	// Doubtful is set if optimisation may have left no such points, so that these
 	// are the nearest. Only gcc says where statements start; others mark code.
 	Doubtful bool
+	// Optimized is set where a vectorised loop or merged statements, which leave
+	// no sign in the debug info, may make the passes differ from the source's.
+	Optimized bool
 }
 
 // candidate is a row of the line, placed in its copy of the function.
@@ -60,6 +63,7 @@ func (s *Source) Passes(line int) Passes {
 	for _, scope := range copies {
 		if scope.body.unit.hasMarkers() && rows[scope][0].row.IsStatement {
 			passes.addMarked(scope, rows[scope])
+			passes.Optimized = passes.Optimized || !rows[scope][0].IsEntry
 		} else {
 			passes.addFirst(scope.body, rows[scope])
 		}

@@ -65,6 +65,23 @@ func TestLinesFireOncePerPass(t *testing.T) {
 	})
 }
 
+func TestReshapedLinesAreExactOrSaySo(t *testing.T) {
+	const source = "dwarf/reshaped.c"
+	eachBuild(t, source+" dwarf/sink.c", cCompilers, []string{"-g -O0", "-g -O3"}, func(t *testing.T, program string) {
+		optimized := strings.Contains(t.Name(), "-O3")
+		for mark, passes := range map[string]int64{"vectorized": 1000, "formula": 1000, "merged": 250} {
+			got := run(t, "stat", "-j", "-o", "-", "-e", "line="+program+":"+markedPoint(t, source, mark), "--", program)
+			if optimized && strings.Contains(got.Stderr, "has no code") {
+				continue
+			}
+			count := parseStat(t, got.mustSucceed(t).Stdout)["line"].Count
+			if noted := strings.Contains(got.Stdout, "optimize"); noted != optimized || !noted && count != passes {
+				t.Errorf("%s has %d passes, and the report is %s", mark, passes, got.Stdout)
+			}
+		}
+	})
+}
+
 func TestPassesFixtureIsSplitAndCloned(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, fixture.Program{Sources: []string{"dwarf/passes.c"}, Flags: strings.Fields("-g -O3 -funroll-loops")})

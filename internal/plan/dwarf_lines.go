@@ -17,7 +17,10 @@ import (
 	"utrace/internal/symname"
 )
 
-const doubtfulLine = "the count is approximate: the optimizer may have left no instruction that runs exactly once for each pass over the line"
+const (
+	doubtfulLine  = "the count is approximate: the optimizer may have left no instruction that runs exactly once for each pass over the line"
+	optimizedLine = "this counts optimized code: a line fires less often if its loop was vectorized or removed, and more often if an equal line was merged into it"
+)
 
 // stretch is the source that a point's name stands for: a function or a whole file.
 type stretch struct {
@@ -205,6 +208,8 @@ func (b *binary) addLines(m *match, s stretch) error {
 		}
 		if passes.Doubtful {
 			m.notes = appendNew(m.notes, doubtfulLine)
+		} else if passes.Optimized {
+			m.notes = appendNew(m.notes, optimizedLine)
 		}
 	}
 	switch {
