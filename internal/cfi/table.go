@@ -106,18 +106,6 @@ func (t *Table) Range(pc uint64) (start, end uint64, ok bool) {
 	return d.Start, d.End, ok
 }
 
-// Ranges returns the bounds of every description, sorted by start.
-func (t *Table) Ranges() []Range {
-	var ranges []Range
-	for _, load := range t.sections {
-		for _, entry := range load().index() {
-			ranges = append(ranges, entry.Range)
-		}
-	}
-	slices.SortStableFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
-	return slices.Compact(ranges)
-}
-
 func (t *Table) find(pc uint64) (description, bool) {
 	for _, load := range t.sections {
 		s := load()

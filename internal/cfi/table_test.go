@@ -84,9 +84,8 @@ func compareWithReadelf(t *testing.T, path string) {
 			}
 		}
 	}
-	slices.SortFunc(ranges, func(a, b Range) int { return int(a.Start - b.Start) })
-	if got := table.Ranges(); rows < 5 || !slices.Equal(got, ranges) {
-		t.Errorf("%d ranges; readelf has %d, with %d rows", len(got), len(ranges), rows)
+	if rows < 5 {
+		t.Errorf("readelf has only %d rows in %d ranges", rows, len(ranges))
 	}
 	for _, want := range ranges {
 		if start, end, _ := table.Range(want.End - 1); (Range{start, end}) != want {
@@ -149,7 +148,7 @@ func exercise(t rapid.TB, data []byte, isDebug bool) {
 	s := newSection(data, 0x2000, isDebug)
 	s.bytesAt = func(address uint64) []byte { return data[address%uint64(len(data)):] }
 	table := &Table{sections: []func() *section{func() *section { return s }}}
-	for _, r := range table.Ranges() {
+	for _, r := range s.index() {
 		table.LandingPads(r.Start)
 		if row, ok := table.Row(r.End - 1); ok && (row.ReturnRegister >= Registers || row.CFA.Register > Registers) {
 			t.Fatalf("registers out of range in %+v", row)

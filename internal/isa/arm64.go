@@ -204,6 +204,8 @@ func (i *Inst) armMemory(w armWord) {
 			i.armWriteBack(w.signed(12, 9), w.field(11, 1) == 1)
 		} else if w.matches(0x01200000, 0x00200000) {
 			i.Traits |= Indexed | MayFault
+		} else if w.field(24, 1) == 1 && !isVector {
+			i.Displacement = int32(w.field(10, 12) << w.field(30, 2))
 		}
 	default:
 		i.Traits &^= Light

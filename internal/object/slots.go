@@ -29,6 +29,8 @@ type Slot struct {
 	// thread-local offset Target.
 	Defined bool
 	Target  uint64
+	// IsFunction is false where the file does not say.
+	IsFunction bool
 }
 
 // IsProgram tells a program, whose thread-locals lie at a fixed place, from a library.
@@ -73,12 +75,13 @@ func (f *File) slots(kindOf func(relocation uint32) SlotKind) iter.Seq[Slot] {
 				}
 				symbol := cursor.At(symbols, index*elf.Sym64Size)
 				name := stringAt(names, uint64(symbol.U32()))
-				if elf.ST_TYPE(symbol.U8()) == elf.STT_GNU_IFUNC {
+				symbolType := elf.ST_TYPE(symbol.U8())
+				if symbolType == elf.STT_GNU_IFUNC {
 					kind = ResolvedSlot
 				}
 				symbol.Skip(1)
 				defined := elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF || index == 0
-				slot := Slot{kind, address, name, defined, symbol.U64() + addend}
+				slot := Slot{kind, address, name, defined, symbol.U64() + addend, kind == ResolvedSlot || symbolType == elf.STT_FUNC}
 				if !symbol.Failed() && !c.Failed() && !yield(slot) {
 					return
 				}

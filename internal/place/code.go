@@ -61,6 +61,7 @@ type Code struct {
 	targets     *targets
 	callers     *callers
 	slots       map[uint64]object.Slot
+	pointers    map[uint64]object.Slot
 	callees     map[uint64]callee
 	aliases     map[uint64][]uint64
 	// symbolStarts is sorted.

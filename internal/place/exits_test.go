@@ -141,11 +141,26 @@ func TestImplementations(t *testing.T) {
 		build(t, x86Compiler, "place/ifunc.c", "-O2", "-DFROM_TABLE", "-fno-pie", "-no-pie"),
 		build(t, "clang-19", "place/ifunc.c", "-O0", "-DFROM_TABLE", "-fuse-ld=lld"),
 		build(t, armCompiler, "place/ifunc.c", "-O0", "-DFROM_TABLE"),
+		build(t, x86Compiler, "place/ifunc.c", "-O2", "-DEXPORTED", "-shared", "-fPIC"),
+		build(t, armCompiler, "place/ifunc.c", "-O2", "-DEXPORTED", "-shared", "-fPIC"),
+		build(t, x86Compiler, "place/ifunc.c", "-O2", "-DEXPORTED", "-DFROM_TABLE", "-shared", "-fPIC"),
 	} {
 		want := []uint64{s.symbols["plain"].Address, s.symbols["wide"].Address, s.symbols["widest"].Address}
 		slices.Sort(want)
-		if got := s.code(place.Options{}).Implementations(s.function(t, "chosen")); !slices.Equal(got, want) {
-			t.Errorf("%s: %#x, want %#x", s.file.Path, got, want)
+		if got, complete := s.code(place.Options{}).Implementations(s.function(t, "chosen")); !slices.Equal(got, want) || !complete {
+			t.Errorf("%s: %#x (complete: %t), want %#x", s.file.Path, got, complete, want)
+		}
+	}
+}
+
+func TestImplementationsThatCannotBeListed(t *testing.T) {
+	for _, compiler := range []string{x86Compiler, armCompiler} {
+		for _, form := range []string{"-DFROM_STRUCTS", "-DFROM_VARIABLE", "-DFROM_LIBC"} {
+			s := build(t, compiler, "place/ifunc.c", "-O2", form)
+			got, complete := s.code(place.Options{}).Implementations(s.function(t, "chosen"))
+			if complete || !slices.Contains(got, s.symbols["plain"].Address) {
+				t.Errorf("%s %s: %#x (complete: %t)", compiler, form, got, complete)
+			}
 		}
 	}
 }

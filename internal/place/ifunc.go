@@ -3,7 +3,6 @@ package place
 import (
 	"cmp"
 	"debug/elf"
-	"encoding/binary"
 	"slices"
 
 	"utrace/internal/isa"
@@ -11,31 +10,50 @@ import (
 )
 
 // Implementations returns, in order, the functions whose addresses an IFUNC
-// resolver forms or takes from a table, itself or in the helpers that it calls.
-func (c *Code) Implementations(resolver Function) []uint64 {
+// resolver forms or loads, itself or in the helpers that it calls. They are not
+// complete if it also reads pointers to functions that cannot be listed.
+func (c *Code) Implementations(resolver Function) (found []uint64, complete bool) {
 	const helperDepth = 1
-	found := c.functionsFormed(c.sized(resolver).bounds(), helperDepth)
-	slices.Sort(found)
-	return slices.Compact(found)
+	s := choices{Code: c}
+	s.addFormed(c.sized(resolver).bounds(), helperDepth)
+	slices.Sort(s.found)
+	return slices.Compact(s.found), !s.incomplete
 }
 
-func (c *Code) functionsFormed(bounds Range, depth int) []uint64 {
-	var found, helpers []uint64
+// choices gathers what one resolver may return.
+type choices struct {
+	*Code
+	found      []uint64
+	incomplete bool
+}
+
+func (s *choices) addFormed(bounds Range, depth int) {
+	var helpers []uint64
 	var pages pageRegisters
-	b := c.body(bounds)
+	// reused are the registers that no longer hold their page.
+	var reused isa.RegisterSet
+	b := s.body(bounds)
 	for address := b.Start; address < b.decodedEnd; {
-		inst, _ := c.decode(address)
+		inst, _ := s.decode(address)
 		address += uint64(inst.Length)
 		target, formed := pages.formedBy(&inst)
-		// In position-independent code an immediate is only a number.
-		if formed && (c.file.ELF.Type == elf.ET_EXEC || !inst.Is(isa.Immediate)) && c.startsFunction(target) {
-			found = append(found, target)
-		}
 		if !formed {
-			target = dataReadBy(&inst)
+			target = s.dataReadBy(&inst, &pages, reused)
+		} else if inst.Is(isa.Immediate) && s.file.ELF.Type != elf.ET_EXEC {
+			target = 0 // only a number, in position-independent code
 		}
-		if target != 0 && !c.file.IsCode(target) {
-			found = append(found, c.functionsInTable(target)...)
+		if formed && s.startsFunction(target) {
+			s.found = append(s.found, target)
+		} else if target != 0 && !s.file.IsCode(target) {
+			s.addData(target)
+		}
+		switch {
+		case inst.Is(isa.Page):
+			reused &^= inst.Writes
+		case inst.Flow == isa.Return || inst.Flow == isa.Jump:
+			reused = 0
+		default:
+			reused |= inst.Writes
 		}
 		if (inst.Flow == isa.Call || inst.Flow == isa.Jump || inst.Flow == isa.Branch) && !b.contains(inst.Target) {
 			helpers = append(helpers, inst.Target)
@@ -43,59 +61,70 @@ func (c *Code) functionsFormed(bounds Range, depth int) []uint64 {
 	}
 	const maxHelpers = 8
 	if depth == 0 || len(helpers) > maxHelpers {
-		return found
+		return
 	}
 	for _, helper := range helpers {
-		if bounds, ok := c.boundsAt(helper); ok {
-			found = append(found, c.functionsFormed(bounds, depth-1)...)
+		if bounds, ok := s.boundsAt(helper); ok {
+			s.addFormed(bounds, depth-1)
 		}
 	}
-	return found
 }
 
-// dataReadBy returns the constant address that an x86-64 load starts from, or 0.
-func dataReadBy(inst *isa.Inst) uint64 {
-	if inst.Flow != isa.Next || !inst.Is(isa.Loads) || inst.Base != isa.NoRegister {
-		return 0
+// dataReadBy returns the constant address that a load starts from, or 0.
+func (c *Code) dataReadBy(inst *isa.Inst, p *pageRegisters, reused isa.RegisterSet) uint64 {
+	switch {
+	case inst.Flow != isa.Next || !inst.Is(isa.Loads):
+	case inst.Base == isa.NoRegister && c.file.ELF.Type != elf.ET_EXEC:
+		return inst.Target
+	case inst.Base == isa.NoRegister:
+		return cmp.Or(inst.Target, uint64(inst.Displacement))
+	case (p.known &^ reused).Has(int(inst.Base)):
+		return p.pages[inst.Base] + uint64(inst.Displacement)
 	}
-	return cmp.Or(inst.Target, uint64(inst.Displacement))
+	return 0
 }
 
-// functionsInTable returns the contents of the constant at address, if that is an
-// array of functions. Only its symbol tells where it ends and another begins.
-func (c *Code) functionsInTable(address uint64) (functions []uint64) {
-	const word, maxEntries = 8, 64
-	if !c.isConstant(address) {
-		return nil
+// addData takes what the resolver reads at address, which may be a slot of the
+// global offset table.
+func (s *choices) addData(address uint64) {
+	slot := s.slotAt(address)
+	switch {
+	case slot.Kind == 0:
+		s.addTable(address)
+	case slot.Kind == object.ResolvedSlot || !slot.Defined:
+		s.incomplete = s.incomplete || slot.IsFunction
+	case s.startsFunction(slot.Target):
+		s.found = append(s.found, slot.Target)
+	default:
+		s.addTable(slot.Target)
 	}
-	symbols := c.file.Symbols()
+}
+
+// addTable takes the contents of the data at address, if that is a constant array
+// of functions. Only its symbol tells where it ends and another begins.
+func (s *choices) addTable(address uint64) {
+	const word, maxEntries, guessedEntries = 8, 64, 4
+	table := object.Symbol{Address: address &^ (word - 1), Size: word * guessedEntries}
+	symbols := s.file.Symbols()
 	i := slices.IndexFunc(symbols, func(s object.Symbol) bool { return s.Type == elf.STT_OBJECT && address-s.Address < s.Size })
-	if i < 0 || symbols[i].Size > word*maxEntries || uint64(len(c.file.BytesAt(symbols[i].Address))) < symbols[i].Size {
-		return nil
+	if i >= 0 {
+		table = symbols[i]
 	}
-	table := symbols[i]
-	for at := table.Address; at+word <= table.Address+table.Size; at += word {
-		functions = append(functions, binary.LittleEndian.Uint64(c.file.BytesAt(at)))
-	}
-	for pointer := range c.file.Pointers() {
-		if entry := (pointer.Address - table.Address) / word; entry < uint64(len(functions)) {
-			if functions[entry] = pointer.Target; !pointer.Defined {
-				return nil
-			}
+	isArray := i >= 0 && s.isConstant(address) && table.Size <= word*maxEntries
+	var functions []uint64
+	for entry := range min(table.Size/word, maxEntries) {
+		switch value, known := s.wordAt(table.Address + entry*word); {
+		case known && s.startsFunction(value):
+			functions = append(functions, value)
+		case !known || value != 0:
+			isArray = false
 		}
 	}
-	functions = slices.DeleteFunc(functions, func(entry uint64) bool { return entry == 0 })
-	if slices.ContainsFunc(functions, func(entry uint64) bool { return !c.startsFunction(entry) }) {
-		return nil
+	if isArray {
+		s.found = append(s.found, functions...)
+	} else if len(functions) > 0 {
+		s.incomplete = true
 	}
-	return functions
-}
-
-// isConstant reports whether the program cannot change the data at address.
-func (c *Code) isConstant(address uint64) bool {
-	return slices.ContainsFunc(c.file.ELF.Progs, func(p *elf.Prog) bool {
-		return address-p.Vaddr < p.Memsz && (p.Type == elf.PT_GNU_RELRO || p.Type == elf.PT_LOAD && p.Flags&elf.PF_W == 0)
-	})
 }
 
 func (c *Code) startsFunction(address uint64) bool {

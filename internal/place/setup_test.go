@@ -36,8 +36,11 @@ func open(t testing.TB, path string) *subject {
 		}
 	}
 	if stripped {
-		for _, r := range cfi.Load(file).Ranges() {
-			s.functions = append(s.functions, place.Function{Start: r.Start, End: r.End})
+		frames, text := cfi.Load(file), file.ELF.Section(".text")
+		for address := text.Addr; address < text.Addr+text.Size; address++ {
+			if start, end, ok := frames.Range(address); ok {
+				s.functions, address = append(s.functions, place.Function{Start: start, End: end}), end-1
+			}
 		}
 	}
 	sort.Slice(s.functions, func(i, j int) bool { return s.functions[i].Start < s.functions[j].Start })

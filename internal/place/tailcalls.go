@@ -68,17 +68,12 @@ func (c *Code) slotOfStub(address uint64) uint64 {
 // functionsIn returns the functions of this file that the loader may put in a
 // slot, and the name under which another file can take their place, if any.
 func (c *Code) functionsIn(address uint64) (functions []uint64, name string) {
-	if c.slots == nil {
-		c.slots = map[uint64]object.Slot{}
-		for slot := range c.file.FunctionSlots() {
-			if slot.Defined {
-				c.slots[slot.Address] = slot
-			}
-		}
-	}
-	switch slot := c.slots[address]; {
+	switch slot := c.slotAt(address); {
+	case !slot.Defined:
 	case slot.Kind == object.ResolvedSlot:
-		return c.Implementations(Function{Start: slot.Target}), slot.Symbol
+		if found, complete := c.Implementations(Function{Start: slot.Target}); complete {
+			return found, slot.Symbol
+		}
 	case slot.Kind == object.AddressSlot && c.startsFunction(slot.Target):
 		return []uint64{slot.Target}, slot.Symbol
 	}

@@ -14,17 +14,18 @@ import (
 // addImplementations probes all that a resolver may choose: which one it does
 // choose depends on the processor and on the process's environment.
 func (b *binary) addImplementations(m *match, resolver *function) {
-	addresses := b.code.Implementations(b.extent(resolver))
+	addresses, complete := b.code.Implementations(b.extent(resolver))
 	skip := ""
 	switch {
 	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.name):
-		skip = "runs in the kernel's vDSO, which cannot be probed"
+		addresses, skip = nil, "runs in the kernel's vDSO, which cannot be probed"
 	case len(addresses) == 0:
 		skip = "an IFUNC whose implementations cannot be found; name the one that runs"
+	case !complete:
+		skip = "an IFUNC that may also choose implementations that cannot be found; name the one that runs"
 	}
 	if skip != "" {
 		m.spots = append(m.spots, spot{address: resolver.start, kind: place.Entry, function: resolver, skip: skip})
-		return
 	}
 	var fallbacks []uint64
 	for _, address := range addresses {
@@ -92,7 +93,8 @@ func (b *binary) sharing(resolver *function, addresses []uint64) []string {
 	if b.implementers == nil {
 		b.implementers = map[uint64][]*function{}
 		for _, f := range b.resolvers() {
-			for _, address := range b.code.Implementations(b.extent(f)) {
+			implementations, _ := b.code.Implementations(b.extent(f))
+			for _, address := range implementations {
 				b.implementers[address] = append(b.implementers[address], f)
 			}
 		}
