@@ -25,12 +25,12 @@ demo: build
 test:
 	@.ci/setup test
 	@mkdir -p .cache && go mod download
-	$(AS_ROOT) go test -parallel 4 -timeout 20m $(TESTFLAGS) ./...
+	$(AS_ROOT) go test -parallel 4 -timeout 20m $(value TESTFLAGS) ./...
 
 # GUESTS='6.1-amd64 6.12-amd64 6.1-arm64' RUN=TestName
 test-kernels:
 	@.ci/setup kernels
-	RUN='$(RUN)' .ci/guests $(GUESTS)
+	RUN='$(value RUN)' .ci/guests $(GUESTS)
 
 generate:
 	@.ci/setup generate
