@@ -112,8 +112,9 @@ func TestLatencyOfEveryFunction(t *testing.T) {
 func TestLatencyThroughIndirectFunction(t *testing.T) {
 	t.Parallel()
 	libc := fixture.Copy(t, "/usr/lib/x86_64-linux-gnu/libc.so.6")
-	row := statJSON(t, "--latency", "--no-inlines", "-e", "f="+libc+":strdup", "--", "env", "LD_LIBRARY_PATH="+filepath.Dir(libc), "zsh", "-fc", "true")["f"]
-	if row.Count == 0 || row.Latency.Calls != row.Count {
+	program := fixture.Build(t, fixture.Program{Sources: []string{"latency/duplicates.c"}, Flags: []string{"-fno-builtin"}})
+	row := statJSON(t, "--latency", "--no-inlines", "-e", "f="+libc+":strdup", "--", "env", "LD_LIBRARY_PATH="+filepath.Dir(libc), program)["f"]
+	if row.Count != 5 || row.Latency.Calls != 5 {
 		t.Errorf("%+v", row)
 	}
 }
