@@ -35,7 +35,8 @@ func (s Stat) AppendCSV(out []byte, separator string) []byte {
 
 func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64, label string, latency *Latency) []byte {
 	e, runs := &s.Events[event], int64(s.runCount())
-	var fields []string
+	const mostFields = 24
+	fields := make([]string, 0, mostFields)
 	if s.IntervalEnd > 0 {
 		fields = append(fields, fmt.Sprintf("%.9f", s.IntervalEnd.Seconds()))
 	}
