@@ -17,7 +17,8 @@ import (
 // service is a private server that is probed while it works.
 type service struct {
 	name, path, pid string
-	// runs are utrace's arguments, less -p. The last is the one that is watched.
+	// runs are utrace's arguments, less -p. The last is the one that is watched, so
+	// its groups must be few: each new one is a result, which takes memory.
 	runs [][]string
 	// work does some transactions, checks them and returns how many.
 	work func() (int, error)
@@ -39,6 +40,7 @@ func startPostgres() (*service, error) {
 			{"stat", "-f", "--by", "stack", "-e", "postgres:%transaction__start"},
 			{"trace", "-f", "-e", "postgres:%query__start sql=$arg1:string"},
 			{"stat", "-f", "--by", "pid", "-e", "postgres:%query__start..%query__done"},
+			{"stat", "-f", "--by", "comm", "-e", "postgres:%query__start..%query__done"},
 		},
 		work: func() (int, error) {
 			// Short runs bring new backends, which -f must follow.
