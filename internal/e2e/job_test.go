@@ -50,8 +50,8 @@ func TestJobsInAnInteractiveShell(t *testing.T) {
 
 		if attach == "--attach=multi" {
 			// Whoever stops only the command will continue only the command.
-			launch("", `sh -c 'echo ready $$; read line; exit 4'; echo status $?`)
-			command := p.await(`ready (\d+)`)[1]
+			launch("", `sh -c 'echo reading $$; read line; exit 4'; echo status $?`)
+			command := p.await(`reading (\d+)`)[1]
 			pid, _ := strconv.Atoi(command)
 			_ = syscall.Kill(pid, syscall.SIGSTOP)
 			eventually(t, "the command to stop", func() bool { return stateOf(command) == "t" })
