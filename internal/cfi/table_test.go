@@ -84,8 +84,17 @@ func compareWithReadelf(t *testing.T, path string) {
 			}
 		}
 	}
-	if rows < 5 {
-		t.Errorf("readelf has only %d rows in %d ranges", rows, len(ranges))
+	var got []Range
+	for _, load := range table.sections {
+		for _, entry := range load().index() {
+			got = append(got, entry.Range)
+		}
+	}
+	byStart := func(a, b Range) int { return int(a.Start - b.Start) }
+	slices.SortFunc(ranges, byStart)
+	slices.SortStableFunc(got, byStart)
+	if got = slices.Compact(got); rows < 5 || !slices.Equal(got, ranges) {
+		t.Errorf("%d ranges; readelf has %d, with %d rows", len(got), len(ranges), rows)
 	}
 	for _, want := range ranges {
 		if start, end, _ := table.Range(want.End - 1); (Range{start, end}) != want {
