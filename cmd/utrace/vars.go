@@ -79,15 +79,19 @@ func newVariableRow(value fetch.Value) variableRow {
 	}
 	for _, member := range value.Members {
 		part := newVariableRow(member)
-		if row.Available = row.Available || part.Available; row.Reason == "" || row.Reason == keptAtEntry && part.Reason != "" {
-			row.Reason = part.Reason
+		row.Available = row.Available || part.Available
+		if !row.isLimited() {
+			row.Reason = cmp.Or(part.Reason, row.Reason)
 		}
 	}
-	if row.Available && row.Reason != "" && row.Reason != keptAtEntry && len(value.Members) > 0 {
+	if row.Available && row.isLimited() && len(value.Members) > 0 {
 		row.Reason = "partly unavailable"
 	}
 	return row
 }
+
+// isLimited reports whether the reason says that something may not be read.
+func (r variableRow) isLimited() bool { return r.Reason != "" && r.Reason != keptAtEntry }
 
 func (r scopeRow) print(out io.Writer) {
 	heading := fmt.Sprintf("%s at %s:%d", r.Site, r.File, r.Line)

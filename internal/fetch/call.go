@@ -15,9 +15,11 @@ func (v Value) AppendEntered(functions []uint64) []uint64 {
 	if v.Unavailable != "" {
 		return functions
 	}
-	for _, step := range slices.Concat(v.Expr, v.Length) {
-		if step.Op == Function && !slices.Contains(functions, uint64(step.Arg)) {
-			functions = append(functions, uint64(step.Arg))
+	for _, expr := range [...]Expr{v.Expr, v.Length} {
+		for _, step := range expr {
+			if step.Op == Function && !slices.Contains(functions, uint64(step.Arg)) {
+				functions = append(functions, uint64(step.Arg))
+			}
 		}
 	}
 	for _, member := range v.Members {

@@ -176,12 +176,13 @@ func (f *Frame) Call() (fetch.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	row, _ := f.data.Unwinding().Row(f.point.Address) // which gave the position
 	checksum := fetch.Constant(0)
 	for number := range f.abi.ProgramCounter {
 		if !f.isPreserved(number) {
 			continue
 		}
-		word, err := f.callerRegister(number)
+		word, err := f.saved(row, number)
 		if err != nil {
 			return nil, err
 		}
