@@ -8,9 +8,14 @@ SETTING u32 hits_per_shard;
 
 TYPED_MAP(hits, ARRAY, MMAPABLE, u32, u64);
 
+INLINE u32 counter_index(u32 probe)
+{
+	return (current_cpu() & shard_mask) * hits_per_shard + probe;
+}
+
 INLINE void count_hit(u32 probe)
 {
-	u32 index = (current_cpu() & shard_mask) * hits_per_shard + probe;
+	u32 index = counter_index(probe);
 	u64 *counter = map_lookup(&hits, &index);
 	// Atomic even on one CPU: these programs can be preempted.
 	if (counter)

@@ -325,7 +325,7 @@ INLINE int send_timed_stack(u32 slot, u64 self_ns)
 
 INLINE void charge_stacks(struct machine *m, u32 probe)
 {
-	u32 index = (current_cpu() & shard_mask) * hits_per_shard + probe;
+	u32 index = counter_index(probe);
 	u64 *total = map_lookup(&stack_times, &index);
 	if (total)
 		ADD(*total, m->stack_ns);

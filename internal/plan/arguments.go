@@ -135,14 +135,24 @@ func (b *binary) argumentRegisters(at spot) ([]int, error) {
 		return nil, errors.New("$argN exists only at a marker or at the entry of a function; name a variable or a %REGISTER")
 	case f.piece != symname.Whole && !at.byPiece:
 		return nil, fmt.Errorf("the compiler may have changed the arguments of %s; name the parameter, or probe that symbol", f.symbol)
-	case f.goAssembly:
-		return nil, errGoAssembly
-	case f.isGo && symname.IsCgoStub(f.name):
-		return nil, errCgoStub
-	case f.isGo:
+	}
+	if err := at.function.checkPassesInRegisters(); err != nil {
+		return nil, err
+	}
+	if at.function.isGo {
 		return b.abi.GoArguments, nil
 	}
 	return b.abi.Arguments, nil
+}
+
+func (f *function) checkPassesInRegisters() error {
+	switch {
+	case f.goAssembly:
+		return errGoAssembly
+	case f.isGo && symname.IsCgoStub(f.name):
+		return errCgoStub
+	}
+	return nil
 }
 
 // allArguments gives a marker's, else the parameters, else the argument registers.

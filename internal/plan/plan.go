@@ -131,12 +131,12 @@ type Site struct {
 	// Label names the point as a user would: "get+4".
 	Label    string
 	Function string
-	// SourceFile and the three after it are set with Options.Describe.
-	SourceFile string
-	Line       int
 	// Named is the innermost frame of a stack that is taken here.
 	Named NamedPlace
 
+	// SourceFile and the three after it are set with Options.Describe.
+	SourceFile  string
+	Line        int
 	Instruction string
 	// ArgumentTypes are those of a marker.
 	ArgumentTypes []string

@@ -9,7 +9,6 @@ import (
 	"utrace/internal/fetch"
 	"utrace/internal/isa"
 	"utrace/internal/spec"
-	"utrace/internal/symname"
 )
 
 // operand is a value before its TYPE is applied.
@@ -73,11 +72,8 @@ func (b *binary) root(at spot, wanted spec.Value) (operand, error) {
 	case spec.Argument:
 		return b.argument(at, wanted)
 	case spec.Result:
-		if at.function.goAssembly {
-			return operand{}, errGoAssembly
-		}
-		if at.function.isGo && symname.IsCgoStub(at.function.name) {
-			return operand{}, errCgoStub
+		if err := at.function.checkPassesInRegisters(); err != nil {
+			return operand{}, err
 		}
 		return inRegister(b.abi.Result, wanted), nil
 	case spec.Register:
