@@ -29,29 +29,38 @@ type History struct {
 
 type process struct {
 	space *Space
-	// threads is 0 if unknown.
+	// threads is 0 if the process is older than the history. Any exit may then
+	// leave other threads behind, so it is kept until its pid is reused.
 	threads int
 	// ancestor is the process whose older mappings this one inherited, or 0.
 	ancestor uint32
 	readAt   time.Time
 }
 
-// Watch follows the given processes and their future descendants, or without
-// any, every process. cpus is the number of CPUs that the machine may have.
-func Watch(pids []int, cpus int) (*History, error) {
+// Scope says whose code to follow.
+type Scope struct {
+	// Running lists the processes that matter at present.
+	Running func() []int
+	// Open is set if others than their future descendants may come to matter.
+	Open bool
+}
+
+// Watch starts to follow changes, and then reads what is mapped already: at its
+// first hit, a process may be gone. cpus is the number that the machine may have.
+func Watch(scope Scope, cpus int) (*History, error) {
 	h := &History{processes: map[uint32]*process{}}
-	var threads []int
-	for _, pid := range pids {
-		threads = append(threads, procfs.Threads(pid)...)
-	}
-	if len(pids) == 0 {
-		threads = []int{everyThread}
+	threads := []int{everyThread}
+	if !scope.Open {
+		threads = nil
+		for _, pid := range scope.Running() {
+			threads = append(threads, procfs.Threads(pid)...)
+		}
 	}
 	if err := h.band.watch(threads, cpus); err != nil {
 		h.Close()
 		return nil, err
 	}
-	for _, pid := range pids {
+	for _, pid := range scope.Running() {
 		h.Reread(uint32(pid))
 	}
 	return h, nil
@@ -88,7 +97,7 @@ func (h *History) Reread(pid uint32) *Space {
 		return p.space
 	}
 	p.readAt = time.Now()
-	for _, witness := range []uint32{pid, p.ancestor} {
+	for _, witness := range slices.Compact([]uint32{pid, p.ancestor}) {
 		mappings, _, _ := procfs.Code(int(witness))
 		if len(mappings) == 0 || h.execIsPending(witness) {
 			continue
@@ -122,7 +131,7 @@ func (h *History) Adopt(file *os.File, path string) *Image {
 func (h *History) process(pid uint32) *process {
 	p := h.processes[pid]
 	if p == nil {
-		p = &process{space: &Space{}, ancestor: pid}
+		p = &process{space: &Space{Partial: true}, ancestor: pid}
 		h.processes[pid] = p
 	}
 	return p
@@ -157,11 +166,11 @@ func (h *History) apply(c *change) {
 			parent.threads++
 		}
 	case exited:
-		p := h.process(c.pid)
-		if p.threads == 1 || p.threads == 0 && c.tid == c.pid {
-			delete(h.processes, c.pid)
+		if p := h.processes[c.pid]; p != nil && p.threads > 0 {
+			if p.threads--; p.threads == 0 {
+				delete(h.processes, c.pid)
+			}
 		}
-		p.threads = max(p.threads-1, 0)
 	case lost:
 		h.Gaps++
 		clear(h.processes)

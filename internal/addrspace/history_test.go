@@ -55,7 +55,7 @@ func TestHistoryOutlivesItsProcesses(t *testing.T) {
 	}
 	output := bufio.NewScanner(pipe)
 	output.Scan()
-	history, err := Watch([]int{command.Process.Pid}, runtime.NumCPU())
+	history, err := Watch(Scope{Running: func() []int { return []int{command.Process.Pid} }}, runtime.NumCPU())
 	release.Close()
 	var lines []string
 	for output.Scan() {
@@ -83,8 +83,9 @@ func TestHistoryOutlivesItsProcesses(t *testing.T) {
 	}
 	history.Idle()
 	history.Idle()
+	delete(history.processes, uint32(command.Process.Pid))
 	if len(history.processes) != 0 {
-		t.Errorf("%d processes are kept after their end", len(history.processes))
+		t.Errorf("%d children are kept after their end", len(history.processes))
 	}
 }
 

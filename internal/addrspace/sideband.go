@@ -36,10 +36,10 @@ const (
 
 // change is one record of the side band.
 type change struct {
-	kind             changeKind
-	time             uint64
-	pid, tid, parent uint32
-	mapping          procfs.Mapping
+	kind        changeKind
+	time        uint64
+	pid, parent uint32
+	mapping     procfs.Mapping
 }
 
 // sideBand is a set of perf events that count nothing, with one ring per CPU.
@@ -141,13 +141,13 @@ func appendRecords(changes []change, records []byte) []change {
 		c := change{time: all.U64(), pid: body.U32()}
 		switch {
 		case kind == unix.PERF_RECORD_MMAP2:
-			c.kind, c.tid, c.mapping = mapped, body.U32(), parseMapping(&body)
+			c.kind, c.mapping = mapped, parseMapping(&body)
 		case kind == unix.PERF_RECORD_COMM && flags&unix.PERF_RECORD_MISC_COMM_EXEC != 0:
 			c.kind = executed
 		case kind == unix.PERF_RECORD_FORK:
 			c.kind, c.parent = forked, body.U32()
 		case kind == unix.PERF_RECORD_EXIT:
-			c.kind, c.parent, c.tid = exited, body.U32(), body.U32()
+			c.kind = exited
 		default:
 			continue
 		}
@@ -160,6 +160,7 @@ func appendRecords(changes []change, records []byte) []change {
 }
 
 func parseMapping(c *cursor.Cursor) procfs.Mapping {
+	c.Skip(4) // The thread.
 	start, length, offset := c.U64(), c.U64(), c.U64()
 	c.Skip(8) // The device, which on btrfs and overlayfs is not the one that stat gives.
 	inode := c.U64()

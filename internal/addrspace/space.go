@@ -22,6 +22,8 @@ type Mapping struct {
 type Space struct {
 	// mappings are sorted and do not overlap.
 	mappings []Mapping
+	// Partial is set while only some of the process's mappings are known.
+	Partial bool
 }
 
 // Find returns the mapping around address, or nil.
@@ -54,7 +56,7 @@ func (s *Space) with(added Mapping) *Space {
 		mappings[above].Offset += added.End - mappings[above].Start
 		mappings[above].Start = added.End
 	}
-	return &Space{mappings}
+	return &Space{mappings, s.Partial}
 }
 
 // filledFrom returns the space with its gaps filled from a sorted list.

@@ -151,24 +151,36 @@ func stateOf(pid string) string {
 	return state[:min(len(state), 1)]
 }
 
+// newCgroup makes a group below parent, or for "" below the root. It must come
+// before the processes that join it, so that they have ended when it is removed.
+func newCgroup(t *testing.T, parent string) string {
+	t.Helper()
+	if parent == "" {
+		parent = strings.Fields(fixture.Tool(t, "findmnt", "-nt", "cgroup2", "-o", "TARGET"))[0]
+	}
+	group, err := os.MkdirTemp(parent, "utrace-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.Remove(group) })
+	return group
+}
+
+func (p *running) join(cgroup string) {
+	p.t.Helper()
+	if err := os.WriteFile(filepath.Join(cgroup, "cgroup.procs"), []byte(p.Pid), 0); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
 func TestCgroup(t *testing.T) {
 	t.Parallel()
 	eachLinkKind(t, func(t *testing.T, attach string) {
-		root := strings.Fields(fixture.Tool(t, "findmnt", "-nt", "cgroup2", "-o", "TARGET"))[0]
-		group, err := os.MkdirTemp(root, "utrace-test-")
-		if err != nil {
-			t.Fatal(err)
-		}
-		inner := filepath.Join(group, "inner")
-		t.Cleanup(func() { _, _ = os.Remove(inner), os.Remove(group) })
+		group := newCgroup(t, "")
+		inner := newCgroup(t, group)
 		program := buildFamily(t)
 		inside, outside := serveFamily(t, program), serveFamily(t, program)
-		if err := os.Mkdir(inner, 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(filepath.Join(inner, "cgroup.procs"), []byte(inside.Pid), 0); err != nil {
-			t.Fatal(err)
-		}
+		inside.join(inner)
 		for i, probe := range []string{"family:tick", "family:tick $arg1"} {
 			tracer := attachStat(t, attach, "-e", probe, "--cgroup", group)
 			inside.order("fork " + strconv.Itoa(7+i))

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -237,47 +236,6 @@ func TestStrippedFunctionsAreNamedByTheirOffset(t *testing.T) {
 	fixture.Tool(t, "strip", program)
 	if event := groupedStacks(t, "-e", program+":leaf", "--", program, "direct"); event.countWith(want) != 1 {
 		t.Errorf("want %q in %+v", want, event)
-	}
-}
-
-func TestStacksAcrossProcessesAndPlugins(t *testing.T) {
-	t.Parallel()
-	shared := func(source string, flags ...string) fixture.Program {
-		return fixture.Program{Sources: []string{"stacks/processes/" + source}, Flags: append(flags, "-O1", "-shared", "-fPIC")}
-	}
-	library := shared("leaf.c")
-	library.Name = "libleaf.so"
-	first := fixture.Build(t, shared("plugin.c", "-DNAME=first", "-DFRAME=200"))
-	other := fixture.Build(t, shared("plugin.c", "-DNAME=other", "-DFRAME=900"))
-	build := func(t *testing.T) (host, probe string) {
-		host = fixture.Build(t, fixture.Program{Sources: []string{"stacks/processes/host.c"}, Flags: []string{"-O1"}, Libraries: []fixture.Program{library}})
-		return host, filepath.Join(filepath.Dir(host), library.Name) + ":leaf"
-	}
-	check := func(t *testing.T, event stacked) {
-		for caller, want := range map[string]int64{"in_parent": 1, "after_fork": 1, "after_exec": 3, "first": 2, "other": 1} {
-			if got := event.countWith("leaf " + caller + " main"); got != want {
-				t.Errorf("%d calls from %s, want %d in %+v", got, caller, want, event)
-			}
-		}
-	}
-	eachLinkKind(t, func(t *testing.T, attach string) {
-		host, probe := build(t)
-		check(t, groupedStacks(t, attach, "-e", probe, "--", host, first, other, first))
-	})
-	for _, scope := range []string{"--follow", "-a"} {
-		t.Run(scope, func(t *testing.T) {
-			host, probe := build(t)
-			target := startCommand(t, exec.Command(host, first, other, first))
-			target.waitFor("ready")
-			args := []string{"stat", "-j", "-o-", "--by", "stack", "-e", probe, scope}
-			if scope != "-a" {
-				args = append(args, "-p", target.Pid)
-			}
-			tracing := start(t, append(args, "--", "sh", "-c", "echo attached >&2; cat")...)
-			tracing.waitFor("attached")
-			target.finish().mustSucceed(t)
-			check(t, parseGroupedStacks(t, tracing.finish().mustSucceed(t).Stdout))
-		})
 	}
 }
 

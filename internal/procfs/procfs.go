@@ -27,16 +27,20 @@ type Mapping struct {
 // FileLink is the name, within a process's folder, that leads to the mapped file.
 func (m Mapping) FileLink() string { return fmt.Sprintf("/map_files/%x-%x", m.Start, m.End) }
 
+// Processes returns the pids of our namespace.
+func Processes() []int { return idsIn("/proc") }
+
 // Threads returns the ids of a process's threads; none if it is gone.
-func Threads(pid int) []int {
-	entries, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task")
-	var threads []int
+func Threads(pid int) []int { return idsIn("/proc/" + strconv.Itoa(pid) + "/task") }
+
+func idsIn(folder string) (ids []int) {
+	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		if id, err := strconv.Atoi(entry.Name()); err == nil {
-			threads = append(threads, id)
+			ids = append(ids, id)
 		}
 	}
-	return threads
+	return ids
 }
 
 // Code returns a process's executable mappings in address order, and the folder
@@ -70,7 +74,8 @@ func parseMaps(text, permission string) []Mapping {
 		}
 		var major, minor uint32
 		m := Mapping{Path: strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix), Writable: strings.Contains(fields[1], "w")}
-		m.Path = strings.ReplaceAll(m.Path, `\012`, "\n")
+		// The clone lets go of the whole text.
+		m.Path = strings.Clone(strings.ReplaceAll(m.Path, `\012`, "\n"))
 		var permissions string
 		_, err := fmt.Sscanf(line, "%x-%x %s %x %x:%x %d", &m.Start, &m.End, &permissions, &m.Offset, &major, &minor, &m.Inode)
 		if m.Device = unix.Mkdev(major, minor); err == nil {

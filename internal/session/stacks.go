@@ -1,19 +1,24 @@
 package session
 
 import (
+	"utrace/internal/addrspace"
+	"utrace/internal/procfs"
 	"utrace/internal/report"
 	"utrace/internal/tracer"
 )
 
 // watchMappings follows the code of the processes whose stacks may be taken.
 func (s *Session) watchMappings() error {
+	scope := addrspace.Scope{Running: s.Target.Processes, Open: s.Target.All || s.Target.cgroup != nil}
 	switch {
 	case s.Options.Stacks == tracer.NoStacks:
 		return nil
-	case s.Target.Follow:
-		return s.tracer.WatchMappings(withDescendants(s.ownPIDs(), func(int) {}))
+	case s.Target.TracesCommand():
+		scope.Running = s.ownPIDs
+	case s.Target.All && s.Target.cgroup == nil:
+		scope.Running = procfs.Processes
 	}
-	return s.tracer.WatchMappings(s.ownPIDs())
+	return s.tracer.WatchMappings(scope)
 }
 
 // RequestStacks collects the stacks of one event from now on, or of none for -1.

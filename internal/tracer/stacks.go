@@ -77,15 +77,14 @@ func (t *Tracer) configureStacks(spec *ebpf.CollectionSpec, values settings, cpu
 	t.stacks = &stackReader{windowSize: window, mirrors: make([]*mirror, cpus*slotsPerCPU), origins: map[[2]uint32]*unwind.Origin{}}
 }
 
-// WatchMappings must come before Attach if stacks are wanted. It follows the code
-// of the given processes and their future descendants; without any, of all.
-func (t *Tracer) WatchMappings(pids []int) error {
+// WatchMappings must come before Attach if stacks are wanted.
+func (t *Tracer) WatchMappings(scope addrspace.Scope) error {
 	r := t.stacks
 	cpus, err := ebpf.PossibleCPU()
 	if err != nil {
 		return err
 	}
-	if r.history, err = addrspace.Watch(pids, cpus); err != nil {
+	if r.history, err = addrspace.Watch(scope, cpus); err != nil {
 		return err
 	}
 	if t.stackTimes, err = mapArray[uint64](t.objects.Maps[sampleMapStackTimes]); err != nil {

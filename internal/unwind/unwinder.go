@@ -37,6 +37,7 @@ const (
 	CutNoRule      = "no unwind info"
 	CutBadRule     = "unwind info leads nowhere"
 	CutUnknownCode = "return address outside any code"
+	CutUnknownMap  = "memory map not known"
 	CutTrampoline  = "a kernel return probe hides the caller"
 )
 

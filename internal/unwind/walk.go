@@ -56,7 +56,7 @@ func (w *walker) walk(sample *Sample, origin *Origin, quickly bool) (cut string)
 
 	point := w.start(origin)
 	if point == nil {
-		return CutUnknownCode
+		return CutUnknownMap
 	}
 	r := w.ruleOf(point)
 	w.reach.Links = r.inGo
@@ -131,6 +131,9 @@ func (w *walker) locate(address uint64) *Point {
 func (w *walker) whyNotCode(last *rule, address uint64) string {
 	if mapping := w.space.Find(address + 1); mapping != nil && mapping.Path == addrspace.Trampolines {
 		return CutTrampoline
+	}
+	if w.space.Partial {
+		return CutUnknownMap
 	}
 	if last.method == byFramePointer {
 		return CutNoRule

@@ -70,7 +70,7 @@ func FuzzExpression(f *testing.F) {
 
 // Stacks of junk, made of addresses in this program's code and in themselves.
 func TestQuickAndFullWalksAgreeOnAnyStack(t *testing.T) {
-	history, err := addrspace.Watch([]int{os.Getpid()}, runtime.NumCPU())
+	history, err := addrspace.Watch(addrspace.Scope{Running: func() []int { return []int{os.Getpid()} }}, runtime.NumCPU())
 	if err != nil {
 		t.Fatal(err)
 	}
