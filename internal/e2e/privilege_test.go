@@ -84,6 +84,7 @@ func TestOutputDoesNotFollowAPlantedLink(t *testing.T) {
 
 func TestCheckAgreesWithTheKernel(t *testing.T) {
 	t.Parallel()
+	sandboxed := fixture.Build(t, hazardFixture("gcc", "sandboxed.c", "-O1"))
 	statuses := map[string]string{}
 	for _, row := range decodeLines[struct{ Check, Status, Advice string }](t, run(t, "check", "-j").mustSucceed(t).Stdout) {
 		if statuses[row.Check] = row.Status; row.Status != "ok" && row.Advice == "" {
@@ -94,5 +95,14 @@ func TestCheckAgreesWithTheKernel(t *testing.T) {
 		if (statuses[check] == "ok") != want {
 			t.Errorf("%s: %q", check, statuses[check])
 		}
+	}
+	survives := func(returns string) bool {
+		return run(t, "stat", "--latency", returns, "-e", sandboxed+":leaf", "--", sandboxed).Status == 0
+	}
+	if !survives("--returns=auto") {
+		t.Error("a timed call was killed by its seccomp filter")
+	}
+	if status, checked := statuses["return probes"]; checked && (status == "ok") != survives("--returns=kernel") {
+		t.Errorf("return probes: %q, but a sandboxed program says otherwise", status)
 	}
 }

@@ -1,13 +1,15 @@
 package place
 
 import (
-	"fmt"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 // HostOptions describes the running kernel.
-func HostOptions() Options {
+func HostOptions() Options { return hostOptions() }
+
+var hostOptions = sync.OnceValue(func() Options {
 	// The trampoline's system call fails when made from anywhere else: with EPROTO
 	// where the kernel patches 10-byte nops, with ENXIO where it patches 5-byte ones.
 	const uprobeSystemCall = 336
@@ -15,9 +17,9 @@ func HostOptions() Options {
 	return Options{
 		FastNops:           trampoline == unix.EPROTO,
 		NoShadowStacks:     !hasShadowStacks(),
-		SoundKernelReturns: trampoline == unix.EPROTO || trampoline == unix.ENXIO || !mayFilterReturns(),
+		SoundKernelReturns: trampoline == unix.EPROTO || trampoline == unix.ENXIO || returnsPassSeccomp(),
 	}
-}
+})
 
 func hasShadowStacks() bool {
 	// Both calls have arguments that must fail; the error tells what is missing.
@@ -27,16 +29,4 @@ func hasShadowStacks() bool {
 	}
 	_, _, err := unix.RawSyscall(unix.SYS_MAP_SHADOW_STACK, 0, 0, invalidFlags)
 	return err != unix.EOPNOTSUPP
-}
-
-// mayFilterReturns goes by version, because the system call that return probes
-// make from 6.11 on kills any other caller. Seccomp lets it pass from 6.14 on.
-func mayFilterReturns() bool {
-	var name unix.Utsname
-	var major, minor int
-	if unix.Uname(&name) != nil {
-		return true
-	}
-	_, err := fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	return err != nil || major == 6 && minor >= 11 && minor < 14
 }
