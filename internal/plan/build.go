@@ -16,6 +16,8 @@ import (
 // MaxSites is the number of sites that one plan may hold.
 const MaxSites = 1 << 20
 
+var errTooManySites = fmt.Errorf("the probes have more than %d sites; narrow the patterns", MaxSites)
+
 // ReturnProbes is the way in which the end of a call is seen.
 type ReturnProbes uint8
 
@@ -119,7 +121,7 @@ func (b *builder) events(probes []spec.Probe) ([]*Event, error) {
 			return nil, fmt.Errorf("%s: %w", d.name, err)
 		}
 		if sites += len(event.Sites); sites > MaxSites {
-			return nil, fmt.Errorf("the probes have more than %d sites", MaxSites)
+			return nil, errTooManySites
 		}
 		events = append(events, event)
 		*d = draft{}

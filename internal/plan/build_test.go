@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -173,5 +174,23 @@ func BenchmarkBuild(b *testing.B) {
 				plan.Close()
 			}
 		})
+	}
+}
+
+func TestTooManySitesAreRefusedBeforeAnyIsPlaced(t *testing.T) {
+	t.Parallel()
+	b, err := newBuilder(Options{NoInlines: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.close()
+	drafts := draftList{spots: MaxSites - 1}
+	for _, step := range []struct {
+		function string
+		want     error
+	}{{"malloc", nil}, {"malloc", nil}, {"free", errTooManySites}} {
+		if err := b.draft(&spec.Probe{Target: "libc", Point: spec.Point{Name: spec.Exactly(step.function)}}, &drafts); !errors.Is(err, step.want) {
+			t.Errorf("%s, with room for one site: %v, want %v", step.function, err, step.want)
+		}
 	}
 }

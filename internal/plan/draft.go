@@ -30,6 +30,8 @@ type location struct {
 type draftList struct {
 	all    []*draft
 	byName map[string][]*draft
+	// spots is their sum over all drafts.
+	spots int
 }
 
 // draft resolves a probe in each file of its target. A file without the point
@@ -64,7 +66,13 @@ func (b *binary) draft(probe *spec.Probe, drafts *draftList) error {
 	}
 	if probe.End == nil {
 		for _, m := range matches {
-			drafts.find(b.eventName(probe, m.point), probe).add(m)
+			d := drafts.find(b.eventName(probe, m.point), probe)
+			drafts.spots -= len(d.spots)
+			d.add(m)
+			// Placing the probes is the slow part, and only adds sites.
+			if drafts.spots += len(d.spots); drafts.spots > MaxSites {
+				return errTooManySites
+			}
 		}
 		return nil
 	}

@@ -158,7 +158,7 @@ func (b *binary) lineMatches(point spec.Point) ([]match, error) {
 	}
 	// A function's name often stands on a line before its first code.
 	if point.Kind == spec.Line && point.Line == 0 && stretches[0].function != "" {
-		return b.functionMatches(point, !b.options.NoInlines), nil
+		return b.functionMatches(point, !b.options.NoInlines)
 	}
 	var matches []match
 	var failure error

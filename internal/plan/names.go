@@ -15,7 +15,7 @@ import (
 
 // functionMatches finds every way into the functions that point names: one
 // match for a name, and one for each name that a glob fits.
-func (b *binary) functionMatches(point spec.Point, withInlined bool) []match {
+func (b *binary) functionMatches(point spec.Point, withInlined bool) ([]match, error) {
 	matcher := symname.NewMatcher(point.Name)
 	spots, rank := b.entrySpots(matcher, point.File)
 	var aliased map[*function][]spot
@@ -24,11 +24,11 @@ func (b *binary) functionMatches(point spec.Point, withInlined bool) []match {
 		aliased = b.aliasedSpots(spots)
 	}
 	if len(spots) == 0 {
-		return nil
+		return nil, nil
 	}
 	if rank > symname.ByGlob {
 		point.Name = spec.Exactly(point.Name.Text)
-		return b.appendCalls(nil, point, withAliased(spots, aliased), withInlined)
+		return b.appendCalls(nil, point, withAliased(spots, aliased), withInlined), nil
 	}
 	byName := map[string][]spot{}
 	var names []string
@@ -39,13 +39,16 @@ func (b *binary) functionMatches(point spec.Point, withInlined bool) []match {
 		}
 		byName[name] = append(byName[name], at)
 	}
+	if len(names) > MaxSites {
+		return nil, errTooManySites
+	}
 	slices.Sort(names)
 	matches := make([]match, 0, len(names))
 	for _, name := range names {
 		point.Name = spec.Exactly(name)
 		matches = b.appendCalls(matches, point, withAliased(byName[name], aliased), withInlined)
 	}
-	return matches
+	return matches, nil
 }
 
 // FunctionNames returns the names of a target's functions, as a glob lists them.

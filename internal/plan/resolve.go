@@ -80,11 +80,11 @@ func (b *binary) matches(point spec.Point) ([]match, error) {
 	case spec.Line, spec.MatchingLines:
 		return b.lineMatches(point)
 	}
-	matches := b.functionMatches(point, !b.options.NoInlines)
-	if len(matches) == 0 && point.File == "" && !point.Return {
+	matches, err := b.functionMatches(point, !b.options.NoInlines)
+	if err == nil && len(matches) == 0 && point.File == "" && !point.Return {
 		matches = b.markerMatches(spec.Point{Kind: spec.Marker, Name: point.Name})
 	}
-	return matches, nil
+	return matches, err
 }
 
 // fetchSymbols reports whether a debuginfod server had what the disk has not.
@@ -118,7 +118,10 @@ func (b *binary) literalSpot(address uint64) (spot, error) {
 }
 
 func (b *binary) offsetMatches(point spec.Point) ([]match, error) {
-	matches := b.functionMatches(point, false)
+	matches, err := b.functionMatches(point, false)
+	if err != nil {
+		return nil, err
+	}
 	var failure error
 	usable := false
 	for i := range matches {
