@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"utrace/internal/plan"
 	"utrace/internal/spec"
@@ -40,7 +39,7 @@ func (f *inspectFlags) run(args []string, show func(*plan.Inspector, *bufio.Writ
 	if err != nil {
 		return 0, err
 	}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if isTerminal(os.Stderr) {
 		f.Progress = os.Stderr
 	}
 	inspector, err := plan.Inspect(target, point, f.Options)

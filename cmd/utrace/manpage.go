@@ -23,7 +23,7 @@ The traced command's own, or 128 plus its signal.
 Servers to ask for debug info that is not on this machine.
 .TP
 .B NO_COLOR
-Turns colour off.
+Always holds: utrace prints no colour.
 .TP
 .B XDG_CACHE_HOME
 Holds the index of markers, under utrace.

@@ -124,6 +124,24 @@ func TestRunEndsWithTheProcessOrTheDuration(t *testing.T) {
 	}
 }
 
+func TestIntervalsOfTimedCallsAddUp(t *testing.T) {
+	t.Parallel()
+	target := serveFamily(t, buildFamily(t))
+	tracer := start(t, "stat", "-j", "-o", "-", "-I", "10", "--latency", "-e", "family:tick", "-p", target.Pid)
+	tracer.waitFor("interval")
+	target.order("tick 7")
+	tracer.waitFor(`"p50_ns"`)
+	target.order("tick 500")
+	target.finish()
+	var calls, busy int64
+	for _, row := range decodeLines[statRow](t, tracer.wait().mustSucceed(t).Stdout) {
+		calls, busy = calls+row.Latency.Calls, busy+min(row.Latency.Calls, 1)
+	}
+	if calls != 507 || busy < 2 {
+		t.Errorf("%d intervals hold %d calls", busy, calls)
+	}
+}
+
 func TestProcessWithoutItsMainThread(t *testing.T) {
 	t.Parallel()
 	eachLinkKind(t, func(t *testing.T, attach string) {

@@ -100,6 +100,10 @@ func TestTopIsDrivenByKeys(t *testing.T) {
 	p.press("p", "Down", "Up", "Enter")
 	p.await(`(?s)work_often.*Duration.*\|#+.*Top values\n +\S+ +\S+%  kind=0\n.*kind=1\n.*Top stacks.*% +work_often +steady.c:\d+\n +serve +steady.c:\d+\n +main`)
 
+	if styled := p.tmux("capture-pane", "-pe"); regexp.MustCompile(`\x1b\[(\d+;)*([349]|10)[0-8][;m]`).MatchString(styled) {
+		t.Errorf("colour would have to heed NO_COLOR:\n%q", styled)
+	}
+
 	for _, size := range [][2]string{{"1", "1"}, {"30", "4"}} {
 		p.tmux("resize-window", "-x", size[0], "-y", size[1])
 	}

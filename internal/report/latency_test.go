@@ -41,3 +41,13 @@ func TestTreeShowsTheCallThatThrew(t *testing.T) {
 		t.Errorf("%q", lines)
 	}
 }
+
+func TestACallLostInTheProbesCostIsSaidToBeTooShort(t *testing.T) {
+	const calls, correction = 10, 5000
+	for median, want := range map[uint64]bool{0: true, 100: true, 1000: false} {
+		event := Event{Latency: &Latency{Calls: calls, Min: median, Max: median, Correction: calls * correction, Durations: Histogram{BucketOf(median): calls}}}
+		if notes := strings.Join(event.Caveats(), "\n"); strings.Contains(notes, "too short to measure") != want {
+			t.Errorf("a median of %d ns: %q", median, notes)
+		}
+	}
+}
