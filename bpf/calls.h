@@ -58,7 +58,7 @@ INLINE void find_strand(struct machine *m)
 	m->strand = (u32)ids;
 	m->stack_base = 0;
 	// Go moves stacks, so a position counts from the stack's end.
-	if (m->in_goroutine && !read_user(&m->stack_base, sizeof(u64), g + G_STACK_HIGH))
+	if (m->in_goroutine && !READ_OBJECT(&m->stack_base, g + G_STACK_HIGH))
 		m->strand = g;
 	else
 		m->in_goroutine = 0;
@@ -103,7 +103,7 @@ INLINE u64 return_address(struct machine *m, struct action *action)
 	return m->registers.word[REGISTER_LINK] << 16 >> 16;
 #else
 	u64 address = 0;
-	read_user(&address, sizeof(address), entry_stack(m, action));
+	READ_OBJECT(&address, entry_stack(m, action));
 	return address;
 #endif
 }

@@ -108,12 +108,15 @@ INLINE struct field *field_at(struct record *r, u64 offset)
 	return (struct field *)(r->values + BOUNDED(offset, values_size));
 }
 
+// Waits for a page that the target has not touched, or that the kernel is moving.
 INLINE long read_memory(void *to, u64 size, u64 room, u64 from)
 {
 	if (!read_user(to, BOUNDED(size, room), from))
 		return 0;
 	return may_sleep && from >= PAGE_SIZE ? read_user_sleeping(to, BOUNDED(size, room), from) : -1;
 }
+
+#define READ_OBJECT(to, from) read_memory(to, sizeof(*(to)), sizeof(*(to)), from)
 
 // Brings in one page after another, so that none past the string's end is touched.
 INLINE long read_string(void *to, u64 size, u64 from)

@@ -25,6 +25,12 @@ SETTING u32 groups_by_stack;
 #define MAX_LINKS 128
 // A copy that takes longer than this has waited for its CPU.
 #define PREEMPTED_NS_PER_PAGE 4000
+// Before ARMv8.1, the first access to a page after a fork takes a fault.
+#if defined(__TARGET_ARCH_arm64)
+#define FAULTS_AFTER_FORK 1
+#else
+#define FAULTS_AFTER_FORK 0
+#endif
 
 struct line {
 	u64 word[LINE_WORDS];
@@ -118,11 +124,18 @@ struct cgo_call {
 #endif
 };
 
+// Until a stack's end is known, an address may be any of the target's. Waiting for
+// its page could then read a file, or wake the target's own fault handler.
+INLINE long read_stack(void *to, u64 size, u64 from, int end_known)
+{
+	return end_known ? read_memory(to, size, size, from) : read_user(to, size, from);
+}
+
 // Leaves the frame pointer of a call from Go in next_link, if these words are one.
-INLINE void try_cgo_call(struct stack_scratch *s, struct cgo_call *call, u64 address)
+INLINE void try_cgo_call(struct stack_scratch *s, struct cgo_call *call, u64 address, int end_known)
 {
 	struct go_stack stack;
-	if (s->next_link || read_user(&stack, sizeof(stack), call->goroutine))
+	if (s->next_link || read_stack(&stack, sizeof(stack), call->goroutine, end_known))
 		return;
 	u64 size = stack.high - stack.low;
 	if (size >= 2048 && !(size & (size - 1)) && !(stack.low % 2048) && call->depth < size) {
@@ -140,17 +153,17 @@ GLOBAL int find_cgo_call(u32 slot, u64 address)
 	for (u32 i = 0; i < LINE_SIZE / sizeof(*call); i++)
 		if (call[i].depth - 64 < 1 << 30 && call[i].goroutine >> 32 && !(call[i].goroutine >> 48) &&
 		    !(call[i].depth % 8) && !(call[i].goroutine % 32))
-			try_cgo_call(s, &call[i], address + i * sizeof(*call));
+			try_cgo_call(s, &call[i], address + i * sizeof(*call), 0);
 	return 0;
 }
 
 // Go always keeps frame pointers, and they lead across its changes of stack.
-GLOBAL int add_link(u32 slot)
+GLOBAL int add_link(u32 slot, int end_known)
 {
 	USE_SCRATCH(slot);
 	struct link *link = &s->state.links[s->state.link_count % MAX_LINKS];
 	link->address = s->next_link;
-	if (!link->address || read_user(&link->frame_pointer, 2 * sizeof(u64), link->address))
+	if (!link->address || read_stack(&link->frame_pointer, 2 * sizeof(u64), link->address, end_known))
 		return 0;
 	s->next_link = link->frame_pointer;
 	s->state.link_count++;
@@ -219,17 +232,12 @@ GLOBAL int send_page(u32 slot, u64 address)
 	return shadow->stale;
 }
 
-GLOBAL int read_page(u32 slot, u64 address, int look_for_go)
+GLOBAL int read_page(u32 slot, u64 address, int end_known)
 {
 	USE_SCRATCH(slot);
 	// An untouched buffer leaves pages absent in mid-stack. They read as zeros.
-	long absent = read_user(s->page.lines, PAGE_SIZE, address);
-#if defined(__TARGET_ARCH_arm64)
-	// Before ARMv8.1, the first access to a page after a fork takes a fault.
-	if (absent && may_sleep)
-		absent = read_user_sleeping(s->page.lines, PAGE_SIZE, address);
-#endif
-	if (look_for_go && !absent) {
+	long absent = read_stack(s->page.lines, PAGE_SIZE, address, end_known || FAULTS_AFTER_FORK);
+	if (!end_known && !absent) {
 #pragma nounroll
 		for (u32 line = 0; line < PAGE_LINES; line++)
 			if (line >= first_line(s, address))
@@ -242,8 +250,8 @@ GLOBAL int read_page(u32 slot, u64 address, int look_for_go)
 INLINE int is_system_goroutine(u64 g)
 {
 	u64 thread = 0, system = 0;
-	read_user(&thread, sizeof(thread), g + G_THREAD);
-	read_user(&system, sizeof(system), thread);
+	READ_OBJECT(&thread, g + G_THREAD);
+	READ_OBJECT(&system, thread);
 	return system == g;
 }
 
@@ -252,7 +260,7 @@ INLINE u64 find_stack_end(struct machine *m, struct stack_scratch *s)
 {
 	u64 sp = m->registers.word[REGISTER_SP];
 	struct go_stack stack;
-	if (m->in_goroutine && !read_user(&stack, sizeof(stack), m->registers.word[REGISTER_GOROUTINE]) &&
+	if (m->in_goroutine && !READ_OBJECT(&stack, m->registers.word[REGISTER_GOROUTINE]) &&
 	    stack.low <= sp && sp < stack.high) {
 		if (is_system_goroutine(m->registers.word[REGISTER_GOROUTINE]))
 			s->next_link = m->registers.word[REGISTER_FP];
@@ -266,8 +274,8 @@ INLINE u64 find_stack_end(struct machine *m, struct stack_scratch *s)
 	s->state.hinted = 1;
 	struct cgo_call call;
 	u64 address = (end & -sizeof(u64)) - sizeof(call);
-	if (end & CALLED_FROM_GO && !read_user(&call, sizeof(call), address))
-		try_cgo_call(s, &call, address);
+	if (end & CALLED_FROM_GO && !READ_OBJECT(&call, address))
+		try_cgo_call(s, &call, address, 1);
 	if (end & HAS_LINKS && !s->next_link)
 		s->next_link = m->registers.word[REGISTER_FP];
 	return end & -sizeof(u64);
@@ -290,17 +298,17 @@ GLOBAL int send_stack(u32 slot, u64 self_ns)
 	u64 first = state->start & -PAGE_SIZE, limit = first + stack_pages * PAGE_SIZE;
 	u64 end = find_stack_end(m, s);
 	state->end = end && end < limit ? (end + PAGE_SIZE - 1) & -PAGE_SIZE : limit;
-	int look_for_go = !end;
+	int end_known = end != 0;
 #pragma nounroll
 	for (u64 i = 0; i < stack_pages && first + i * PAGE_SIZE < *(volatile u64 *)&state->end; i++) {
-		read_page(slot, first + i * PAGE_SIZE, look_for_go);
+		read_page(slot, first + i * PAGE_SIZE, end_known);
 		if (send_page(slot, first + i * PAGE_SIZE))
 			return -1;
 	}
 	if (!end && !s->next_link)
 		s->next_link = m->registers.word[REGISTER_FP];
 #pragma nounroll
-	for (int i = 0; i < MAX_LINKS && add_link(slot); i++)
+	for (int i = 0; i < MAX_LINKS && add_link(slot, end_known); i++)
 		;
 
 	u64 links = state->link_count;

@@ -63,6 +63,7 @@ func TestLatencyHazards(t *testing.T) {
 		"rust":       hazardFixture("rustc", "panics.rs", "-O"),
 		"go":         hazardFixture("go", "growth/main.go"),
 		"go-pie":     hazardFixture("go", "growth/main.go", "-buildmode=pie", "-ldflags=-s -w"),
+		"go-moving":  hazardFixture("go", "collapse/main.go"),
 		"go-http":    hazardFixture("go", "server/main.go"),
 	} {
 		t.Run(name, func(t *testing.T) {

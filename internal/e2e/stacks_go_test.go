@@ -35,6 +35,15 @@ func TestGoStacksEqualTheRuntimes(t *testing.T) {
 	}
 }
 
+func TestStacksStayWholeWhileTheKernelMovesPages(t *testing.T) {
+	t.Parallel()
+	program := fixture.Build(t, hazardFixture("go", "collapse/main.go"))
+	event := groupedStacks(t, "-i", "--buffer=64M", "-e", program+":main.(*inner).add", "--", program)
+	if event.countWith("main.main runtime.main") != 20000 {
+		t.Error(event)
+	}
+}
+
 func TestStacksOfGoAssemblyLeaveTheThreadsStack(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"stacks/golang/main.go"}, Flags: []string{"-ldflags=-s -w"}})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"os"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -87,9 +86,10 @@ func (t *Tracer) configureHits(spec *ebpf.CollectionSpec, values settings, cpus 
 
 func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, cpus int) error {
 	tables, options := t.tables, t.options
-	readsMemory := tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
-	// On arm64 a stack too may need a fault: see read_page.
-	maySleep := (readsMemory || options.Stacks != NoStacks && runtime.GOARCH == "arm64") && CanSleep()
+	// Calls and loops are told apart by a goroutine's stack bounds, or a return address.
+	readsMemory := tables.pairsCalls || tables.hasLoops || options.Stacks != NoStacks ||
+		tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
+	maySleep := readsMemory && CanSleep()
 	allowSleep(spec.Programs[sampleProgOnHit], maySleep)
 	t.reasons = newOutcomeReasons(maySleep)
 	if tables.uses(sampleOpOP_THREAD_POINTER) {
