@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"utrace/internal/object"
 	"utrace/internal/process"
 	"utrace/internal/report"
 )
@@ -45,7 +46,11 @@ func commands() []command {
 }
 
 func main() {
-	status, err := dispatch(os.Args[1:])
+	var status int
+	err := object.Reading(func() (err error) {
+		status, err = dispatch(os.Args[1:])
+		return err
+	})
 	if err != nil {
 		warn(err.Error())
 		if failed, ok := errors.AsType[*process.StartError](err); ok {

@@ -118,7 +118,12 @@ func (d *Data) Inflate(sections ...Section) {
 	for _, s := range sections {
 		if section := d.sections[s]; section.IsCompressed() {
 			// A failure shows again when the section is read.
-			group.Go(func() { _, _ = section.All() })
+			group.Go(func() {
+				_ = object.Reading(func() error {
+					_, err := section.All()
+					return err
+				})
+			})
 		}
 	}
 	group.Wait()

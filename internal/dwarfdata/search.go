@@ -1,11 +1,14 @@
 package dwarfdata
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"runtime"
 	"strings"
 	"sync"
+
+	"utrace/internal/object"
 )
 
 // Query picks the units that are worth walking. DWARF's name indexes are rare
@@ -33,15 +36,20 @@ func (d *Data) Search(q Query) iter.Seq[*Unit] {
 		picked := make([]bool, len(units))
 		var group sync.WaitGroup
 		workers := min(runtime.GOMAXPROCS(0), 1+len(d.all(Info))>>20)
+		faults := make([]error, workers)
 		for worker := range workers {
 			group.Go(func() {
-				known := map[abbrevKey]*traits{}
-				for i := worker; i < len(units); i += workers {
-					picked[i] = finder.picks(units[i], q, known)
-				}
+				faults[worker] = object.Reading(func() error {
+					known := map[abbrevKey]*traits{}
+					for i := worker; i < len(units); i += workers {
+						picked[i] = finder.picks(units[i], q, known)
+					}
+					return nil
+				})
 			})
 		}
 		group.Wait()
+		d.fail(cmp.Or(faults...))
 		for i, unit := range units {
 			if picked[i] && !yield(unit.Full()) {
 				return

@@ -19,6 +19,7 @@ func (f *File) Replaced() bool {
 }
 
 // Reading calls read, and turns the fault on a file that shrinks meanwhile into an error.
+// It covers only the goroutine that calls it.
 func Reading(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

@@ -44,7 +44,7 @@ func Open(path string) (*File, error) {
 func FromDescriptor(descriptor *os.File, path string) (*File, error) {
 	f := &File{Path: path, descriptor: descriptor}
 	f.symbols = sync.OnceValue(f.readSymbols)
-	if err := f.load(); err != nil {
+	if err := Reading(f.load); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

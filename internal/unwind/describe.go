@@ -77,23 +77,27 @@ func (u *Unwinder) DescribeLast() {
 	// The program has the most points, and tends to have the most debug info: it
 	// comes first, when the least memory is in use.
 	for _, m := range slices.SortedFunc(maps.Keys(byModule), func(a, b *module) int { return len(byModule[b]) - len(byModule[a]) }) {
-		points := byModule[m]
-		var sources map[uint64][]debuginfo.Frame
-		var addresses []uint64
-		for _, p := range points {
-			if m.needsSource(p.address) {
-				addresses = append(addresses, p.address)
-			}
-		}
-		if len(addresses) > 0 && u.loadSource(m) {
-			slices.Sort(addresses)
-			sources = m.source.FramesAt(addresses)
-		}
-		for _, p := range points {
-			u.name(p, sources[p.address])
-		}
-		u.unload(m)
+		m.read(func() { u.nameAll(m, byModule[m]) })
 	}
+}
+
+// nameAll leaves the points that it does not get to for framesOf.
+func (u *Unwinder) nameAll(m *module, points []*Point) {
+	var sources map[uint64][]debuginfo.Frame
+	var addresses []uint64
+	for _, p := range points {
+		if m.needsSource(p.address) {
+			addresses = append(addresses, p.address)
+		}
+	}
+	if len(addresses) > 0 && u.loadSource(m) {
+		slices.Sort(addresses)
+		sources = m.source.FramesAt(addresses)
+	}
+	for _, p := range points {
+		u.name(p, func() []debuginfo.Frame { return sources[p.address] })
+	}
+	u.unload(m)
 }
 
 func (u *Unwinder) framesOf(point uint32) []uint32 {
@@ -109,32 +113,36 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 	if p.frames == nil {
 		u.debugMutex.Lock()
 		defer u.debugMutex.Unlock()
-		var source []debuginfo.Frame
-		if p.module.needsSource(p.address) && u.loadSource(p.module) {
-			source = p.module.source.Frames(p.address)
-		}
-		u.name(p, source)
+		u.name(p, func() []debuginfo.Frame {
+			if p.module.needsSource(p.address) && u.loadSource(p.module) {
+				return p.module.source.Frames(p.address)
+			}
+			return nil
+		})
 	}
 	return p.frames
 }
 
-// name sets a point's frames, given what DWARF says of it.
-func (u *Unwinder) name(p *Point, source []debuginfo.Frame) {
-	isSymbol := p.module.needsSource(p.address)
-	for _, frame := range startAt(p.named, u.framesAt(p.module, p.address, source)) {
-		frame.Object = p.module.image.Path
-		if isSymbol && !u.KeepMangled {
-			function, _ := symname.Split(frame.Function)
-			frame.Function = symname.Readable(function)
+// name sets a point's frames, given a way to learn what DWARF says of it.
+func (u *Unwinder) name(p *Point, source func() []debuginfo.Frame) {
+	m := p.module
+	number := func(frames []report.Frame, isSymbol bool) {
+		p.frames = nil
+		for _, frame := range startAt(p.named, frames) {
+			frame.Object = m.image.Path
+			if isSymbol && !u.KeepMangled {
+				function, _ := symname.Split(frame.Function)
+				frame.Function = symname.Readable(function)
+			}
+			p.frames = append(p.frames, u.names.number(frame))
 		}
-		p.frames = append(p.frames, u.names.number(frame))
+	}
+	if !m.read(func() { number(u.framesAt(m, p.address, source()), m.needsSource(p.address)) }) {
+		number([]report.Frame{{Function: m.offsetName(p.address)}}, false)
 	}
 }
 
 func (u *Unwinder) framesAt(m *module, address uint64, source []debuginfo.Frame) (frames []report.Frame) {
-	if m.file() == nil {
-		return []report.Frame{{Function: m.offsetName(address)}}
-	}
 	if frames := m.goFrames(address); frames != nil {
 		return frames
 	}

@@ -16,7 +16,9 @@ import (
 // module is what is known of one mapped file, wherever it is loaded.
 type module struct {
 	image *addrspace.Image
-	// frames and golang are nil without a file; golang also without Go code.
+	// file is nil if it is of no use. It and its tables are used only within read.
+	file *object.File
+	// golang is nil without Go code.
 	frames *cfi.Table
 	golang *gotable.Table
 	// segments are the loadable ones.
@@ -56,7 +58,10 @@ func (u *Unwinder) module(image *addrspace.Image) *module {
 	if file == nil || file.ELF.Machine != u.machine {
 		return m
 	}
-	m.frames, m.golang = cfi.Load(file), gotable.Load(file)
+	m.file = file
+	if !m.read(func() { m.frames, m.golang = cfi.Load(file), gotable.Load(file) }) {
+		m.file = nil
+	}
 	for _, p := range file.ELF.Progs {
 		if p.Type == elf.PT_LOAD {
 			m.segments = append(m.segments, p.ProgHeader)
@@ -76,8 +81,8 @@ func (u *Unwinder) searchRoot(root string) {
 
 // needsSource is false for Go code, whose own table is quicker to read than DWARF.
 func (m *module) needsSource(address uint64) bool {
-	if m.file() == nil || m.golang == nil {
-		return m.file() != nil
+	if m.golang == nil {
+		return true
 	}
 	_, isGo := m.golang.FunctionAt(address)
 	return !isGo
@@ -87,40 +92,37 @@ func (m *module) needsSource(address uint64) bool {
 func (u *Unwinder) loadSource(m *module) bool {
 	if !m.soughtSource {
 		m.soughtSource = true
-		m.source, _ = debuginfo.Load(u.finder, m.file(), false)
+		m.source, _ = debuginfo.Load(u.finder, m.file, false)
 	}
 	return m.source != nil
 }
 
 // unload gives back the memory that describing took, for the next file to use.
 func (u *Unwinder) unload(m *module) {
-	file := m.file()
-	if file == nil {
-		return
-	}
-	file.Evict()
+	m.file.Evict()
 	if m.source == nil {
 		return
 	}
 	m.source, m.soughtSource, m.symbols = nil, false, nil
-	if debugFile, err := u.finder.Local(file); err == nil {
+	if debugFile, err := u.finder.Local(m.file); err == nil {
 		debugFile.Evict()
 	}
 	debug.FreeOSMemory()
 }
 
-// file is nil if the module's tables cannot be read, or no longer.
-func (m *module) file() *object.File {
-	if m.frames == nil {
-		return nil
+// read calls use if the module's file is as it was mapped, and reports whether it
+// stayed so. A build can overwrite a program at any moment.
+func (m *module) read(use func()) bool {
+	if m.file == nil || m.image.File() == nil {
+		return false
 	}
-	return m.image.File()
+	return object.Reading(func() error { use(); return nil }) == nil && m.image.File() != nil
 }
 
 // linkAddress gives the file offset if no segment holds address, and address
 // itself if there is no file.
 func (m *module) linkAddress(mapping *addrspace.Mapping, address uint64) uint64 {
-	if mapping.Inode == 0 && m.frames == nil {
+	if mapping.Inode == 0 && m.file == nil {
 		return address
 	}
 	offset := address - mapping.Start + mapping.Offset

@@ -8,7 +8,6 @@ import (
 	"utrace/internal/addrspace"
 	"utrace/internal/cfi"
 	"utrace/internal/gotable"
-	"utrace/internal/object"
 )
 
 // method is the way from a frame to its caller's.
@@ -62,12 +61,16 @@ func (u *Unwinder) findRule(m *module, address uint64) *rule {
 	if m.image.Path == addrspace.Trampolines {
 		return &rule{method: impossible, cut: CutTrampoline}
 	}
-	file := m.file()
-	if file == nil {
+	var r *rule
+	if !m.read(func() { r = u.readRule(m, address) }) {
 		return &rule{method: byFramePointer, unsure: true}
 	}
+	return r
+}
+
+func (u *Unwinder) readRule(m *module, address uint64) *rule {
 	// A handler returns to the trampoline's first byte, and address is the one before.
-	if r := u.signalRule(file.BytesAt(address + 1)); r != nil {
+	if r := u.signalRule(m.file.BytesAt(address + 1)); r != nil {
 		return r
 	}
 	if m.golang != nil {
@@ -80,14 +83,14 @@ func (u *Unwinder) findRule(m *module, address uint64) *rule {
 	if row, ok := m.frames.Row(address); ok {
 		return tableRule(&row)
 	}
-	return u.lastResort(m, file, address)
+	return u.lastResort(m, address)
 }
 
 // lastResort finds a rule for code that its own file does not describe.
-func (u *Unwinder) lastResort(m *module, file *object.File, address uint64) *rule {
+func (u *Unwinder) lastResort(m *module, address uint64) *rule {
 	u.debugMutex.Lock()
 	defer u.debugMutex.Unlock()
-	if debug, err := u.finder.Local(file); err == nil && m.debugFrames == nil {
+	if debug, err := u.finder.Local(m.file); err == nil && m.debugFrames == nil {
 		m.debugFrames = cfi.Load(debug)
 	}
 	if m.debugFrames != nil {
@@ -98,11 +101,11 @@ func (u *Unwinder) lastResort(m *module, file *object.File, address uint64) *rul
 	symbol, named := u.symbolAt(m, address)
 	// The dynamic loader's entry has no unwind info, and calls the constructors.
 	const longestEntryStub = 128
-	entry := file.ELF.Entry
+	entry := m.file.ELF.Entry
 	if entry != 0 && address-entry < longestEntryStub && (!named || symbol.Address == entry || symbol.Size == 0) {
 		return &rule{method: outermost}
 	}
-	return &rule{method: byFramePointer, unsure: !named || !u.setsFramePointer(file.BytesAt(symbol.Address), address-symbol.Address)}
+	return &rule{method: byFramePointer, unsure: !named || !u.setsFramePointer(m.file.BytesAt(symbol.Address), address-symbol.Address)}
 }
 
 func tableRule(row *cfi.Row) *rule {

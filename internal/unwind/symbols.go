@@ -15,9 +15,8 @@ type symbolIndex []*object.Symbol
 
 // symbolAt returns the function around a link-time address of a readable module.
 func (u *Unwinder) symbolAt(m *module, address uint64) (*object.Symbol, bool) {
-	file := m.file()
 	if m.symbols == nil {
-		m.symbols = indexSymbols(file.Symbols(), u.finder.Symbols(file))
+		m.symbols = indexSymbols(m.file.Symbols(), u.finder.Symbols(m.file))
 	}
 	i := sort.Search(len(m.symbols), func(i int) bool { return m.symbols[i].Address > address })
 	if i == 0 {
