@@ -77,11 +77,15 @@ func (u *Unwinder) DescribeLast() {
 	// The program has the most points, and tends to have the most debug info: it
 	// comes first, when the least memory is in use.
 	for _, m := range slices.SortedFunc(maps.Keys(byModule), func(a, b *module) int { return len(byModule[b]) - len(byModule[a]) }) {
-		m.read(func() { u.nameAll(m, byModule[m]) })
+		if !m.read(func() { u.nameAll(m, byModule[m]) }) {
+			// What was read may be of another file. framesOf names these when asked.
+			for _, p := range byModule[m] {
+				p.frames = nil
+			}
+		}
 	}
 }
 
-// nameAll leaves the points that it does not get to for framesOf.
 func (u *Unwinder) nameAll(m *module, points []*Point) {
 	var sources map[uint64][]debuginfo.Frame
 	var addresses []uint64
@@ -95,7 +99,7 @@ func (u *Unwinder) nameAll(m *module, points []*Point) {
 		sources = m.source.FramesAt(addresses)
 	}
 	for _, p := range points {
-		u.name(p, func() []debuginfo.Frame { return sources[p.address] })
+		u.name(p, sources[p.address])
 	}
 	u.unload(m)
 }
@@ -113,32 +117,34 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 	if p.frames == nil {
 		u.debugMutex.Lock()
 		defer u.debugMutex.Unlock()
-		u.name(p, func() []debuginfo.Frame {
-			if p.module.needsSource(p.address) && u.loadSource(p.module) {
-				return p.module.source.Frames(p.address)
-			}
-			return nil
-		})
+		if m := p.module; !m.read(func() { u.name(p, u.sourceOf(p)) }) {
+			u.setFrames(p, []report.Frame{{Function: m.offsetName(p.address)}}, false)
+		}
 	}
 	return p.frames
 }
 
-// name sets a point's frames, given a way to learn what DWARF says of it.
-func (u *Unwinder) name(p *Point, source func() []debuginfo.Frame) {
-	m := p.module
-	number := func(frames []report.Frame, isSymbol bool) {
-		p.frames = nil
-		for _, frame := range startAt(p.named, frames) {
-			frame.Object = m.image.Path
-			if isSymbol && !u.KeepMangled {
-				function, _ := symname.Split(frame.Function)
-				frame.Function = symname.Readable(function)
-			}
-			p.frames = append(p.frames, u.names.number(frame))
-		}
+func (u *Unwinder) sourceOf(p *Point) []debuginfo.Frame {
+	if p.module.needsSource(p.address) && u.loadSource(p.module) {
+		return p.module.source.Frames(p.address)
 	}
-	if !m.read(func() { number(u.framesAt(m, p.address, source()), m.needsSource(p.address)) }) {
-		number([]report.Frame{{Function: m.offsetName(p.address)}}, false)
+	return nil
+}
+
+// name sets a point's frames, given what DWARF says of it.
+func (u *Unwinder) name(p *Point, source []debuginfo.Frame) {
+	u.setFrames(p, u.framesAt(p.module, p.address, source), p.module.needsSource(p.address))
+}
+
+func (u *Unwinder) setFrames(p *Point, frames []report.Frame, isSymbol bool) {
+	p.frames = nil
+	for _, frame := range startAt(p.named, frames) {
+		frame.Object = p.module.image.Path
+		if isSymbol && !u.KeepMangled {
+			function, _ := symname.Split(frame.Function)
+			frame.Function = symname.Readable(function)
+		}
+		p.frames = append(p.frames, u.names.number(frame))
 	}
 }
 
