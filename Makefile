@@ -57,12 +57,12 @@ fuzz:
 # BENCH='headline scan'
 bench: build
 	@.ci/setup bench
-	$(AS_ROOT) go run ./internal/bench $(BENCH)
+	$(AS_ROOT) go run ./internal/dev/bench $(BENCH)
 
 # SOAK='-cycles 20 -watch 1m'
 soak: build
 	@.ci/setup bench
-	$(AS_ROOT) go run ./internal/soak $(SOAK)
+	$(AS_ROOT) go run ./internal/dev/soak $(SOAK)
 
 dist:
 	@.ci/setup go

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/checkup"
+	"utrace/internal/cli/checkup"
 )
 
 var checkCommand = command{

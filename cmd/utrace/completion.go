@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/report"
+	"utrace/internal/render"
 )
 
 // Each script hands the line to `utrace completion SHELL --line`, so the shells
@@ -63,7 +63,7 @@ func answerShell(shell, line string) error {
 	slices.Sort(offered.words)
 	for _, word := range slices.Compact(offered.words) {
 		ending, fits := strings.CutPrefix(word, typed)
-		if !fits || report.Escape(word) != word {
+		if !fits || render.Escape(word) != word {
 			continue
 		}
 		if shell == "bash" {

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"utrace/internal/index"
-	"utrace/internal/locate"
-	"utrace/internal/plan"
-	"utrace/internal/sdt"
+	"utrace/internal/binary/index"
+	"utrace/internal/binary/sdt"
+	"utrace/internal/resolve"
+	"utrace/internal/resolve/locate"
 	"utrace/internal/spec"
 )
 
@@ -55,7 +55,7 @@ func lastProbeStart(list string) (start int) {
 // command says why.
 func pointWords(target, typed string, scope locate.Scope) (words []string) {
 	if !strings.HasPrefix(typed, "%") {
-		words, _ = plan.FunctionNames(target, plan.Options{Scope: scope})
+		words, _ = resolve.FunctionNames(target, resolve.Options{Scope: scope})
 	}
 	locator, err := locate.New(scope)
 	if err != nil {
@@ -65,7 +65,7 @@ func pointWords(target, typed string, scope locate.Scope) (words []string) {
 	files, _ := locator.Open(target)
 	for _, file := range files {
 		for _, marker := range sdt.Markers(file) {
-			point := plan.MarkerPoint(marker)
+			point := resolve.MarkerPoint(marker)
 			if !strings.HasPrefix(point.String(), typed) {
 				point.Provider = spec.Pattern{}
 			}
@@ -79,7 +79,7 @@ func systemMarkerWords() (words []string) {
 	files, _ := index.Scan(index.Options{})
 	for _, file := range files {
 		for _, marker := range file.Markers {
-			words = append(words, "sdt_"+strings.TrimPrefix(plan.MarkerPoint(marker).String(), "%"))
+			words = append(words, "sdt_"+strings.TrimPrefix(resolve.MarkerPoint(marker).String(), "%"))
 		}
 	}
 	return words

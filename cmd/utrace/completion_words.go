@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/locate"
+	"utrace/internal/resolve/locate"
 )
 
 // offer is what may stand at the cursor. The shell itself finds files and commands.

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/plan"
+	"utrace/internal/resolve"
 	"utrace/internal/spec"
 )
 
 // inspectFlags are what lines and vars share.
 type inspectFlags struct {
-	plan.Options
+	resolve.Options
 	asJSON bool
 	output string
 }
@@ -31,7 +31,7 @@ func addInspectFlags(flags *pflag.FlagSet, row string) *inspectFlags {
 	return f
 }
 
-func (f *inspectFlags) run(args []string, show func(*plan.Inspector, *bufio.Writer) error) (int, error) {
+func (f *inspectFlags) run(args []string, show func(*resolve.Inspector, *bufio.Writer) error) (int, error) {
 	if len(args) != 1 {
 		return 0, errors.New("expected one TARGET:POINT, such as ./app:main")
 	}
@@ -42,7 +42,7 @@ func (f *inspectFlags) run(args []string, show func(*plan.Inspector, *bufio.Writ
 	if isTerminal(os.Stderr) {
 		f.Progress = os.Stderr
 	}
-	inspector, err := plan.Inspect(target, point, f.Options)
+	inspector, err := resolve.Inspect(target, point, f.Options)
 	if err != nil {
 		return 0, err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/plan"
-	"utrace/internal/report"
+	"utrace/internal/render"
+	"utrace/internal/resolve"
 )
 
 var linesCommand = command{
@@ -33,7 +33,7 @@ func linesFlags(flags *pflag.FlagSet) runner {
 				return 0, err
 			}
 		}
-		return inspection.run(args, func(in *plan.Inspector, out *bufio.Writer) error {
+		return inspection.run(args, func(in *resolve.Inspector, out *bufio.Writer) error {
 			listings, err := in.Lines(last)
 			for _, listing := range listings {
 				for _, note := range listing.Notes {
@@ -72,7 +72,7 @@ func cutRange(text string) (point string, last int, err error) {
 	return text[:sign], int(to), nil
 }
 
-func printLineRows(out io.Writer, listing plan.Listing) {
+func printLineRows(out io.Writer, listing resolve.Listing) {
 	for _, line := range listing.Lines {
 		printJSONLine(out, struct {
 			File      string `json:"file"`
@@ -85,12 +85,12 @@ func printLineRows(out io.Writer, listing plan.Listing) {
 	}
 }
 
-func printListing(out io.Writer, listing plan.Listing) {
+func printListing(out io.Writer, listing resolve.Listing) {
 	heading := listing.File
 	if listing.Function != "" {
 		heading = fmt.Sprintf("%s at %s:%d", listing.Function, listing.File, listing.Declared)
 	}
-	fmt.Fprintln(out, report.Escape(heading))
+	fmt.Fprintln(out, render.Escape(heading))
 	for _, line := range listing.Lines {
 		number := ""
 		if line.Probeable {
@@ -99,7 +99,7 @@ func printListing(out io.Writer, listing plan.Listing) {
 		// Eight columns before the text keep its tabs aligned.
 		parts := strings.Split(line.Text, "\t")
 		for i, part := range parts {
-			parts[i] = report.Escape(part)
+			parts[i] = render.Escape(part)
 		}
 		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("%6s  %s", number, strings.Join(parts, "\t")), " "))
 	}

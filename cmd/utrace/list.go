@@ -11,9 +11,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/index"
-	"utrace/internal/locate"
+	"utrace/internal/binary/index"
 	"utrace/internal/plan"
+	"utrace/internal/resolve"
+	"utrace/internal/resolve/locate"
 	"utrace/internal/spec"
 )
 
@@ -73,7 +74,7 @@ func (l *listing) write(w io.Writer, command []string) (status int, err error) {
 	l.planning.Describe = true
 	resolved, err := l.planning.build(withPoints(l.patterns), scope)
 	switch {
-	case errors.Is(err, plan.ErrNoMatch):
+	case errors.Is(err, resolve.ErrNoMatch):
 		return exitNothingFound, err
 	case err != nil:
 		return 0, err

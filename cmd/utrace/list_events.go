@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 
 	"utrace/internal/plan"
-	"utrace/internal/report"
+	"utrace/internal/render"
 )
 
 // eventRow is an event in one file, as list shows it.
@@ -66,7 +66,7 @@ func eventRows(event *plan.Event) []*eventRow {
 	}
 	for _, skip := range event.Skipped {
 		row := rowOf(skip.File)
-		row.Skipped = append(row.Skipped, skippedRow{skip.Label, skip.Reason})
+		row.Skipped = append(row.Skipped, skippedRow{skip.Label, skip.Reason.Text})
 	}
 	return rows
 }
@@ -86,21 +86,21 @@ func newSiteRow(site plan.Site) siteRow {
 // print puts the event on a line of its own, so that it can be copied, and
 // indents all else.
 func (r *eventRow) print(w io.Writer) {
-	fmt.Fprintln(w, report.Escape(r.Event))
+	fmt.Fprintln(w, render.Escape(r.Event))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
 	for _, site := range r.Sites {
 		cells := site.cells(r.Path)
 		for i, cell := range cells {
-			cells[i] = report.Escape(cell)
+			cells[i] = render.Escape(cell)
 		}
 		fmt.Fprintln(table, "  "+strings.TrimRight(strings.Join(cells, "\v"), "\v"))
 	}
 	_ = table.Flush() // w keeps the error
 	for _, skipped := range r.Skipped {
-		fmt.Fprintf(w, "  skipped %s: %s\n", report.Escape(skipped.Site), report.Escape(skipped.Reason))
+		fmt.Fprintf(w, "  skipped %s: %s\n", render.Escape(skipped.Site), render.Escape(skipped.Reason))
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(w, "  note: %s\n", report.Escape(note))
+		fmt.Fprintf(w, "  note: %s\n", render.Escape(note))
 	}
 }
 

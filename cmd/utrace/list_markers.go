@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"utrace/internal/index"
-	"utrace/internal/isa"
-	"utrace/internal/locate"
-	"utrace/internal/plan"
-	"utrace/internal/report"
-	"utrace/internal/sdt"
+	"utrace/internal/binary/index"
+	"utrace/internal/binary/isa"
+	"utrace/internal/binary/sdt"
+	"utrace/internal/render"
+	"utrace/internal/resolve"
+	"utrace/internal/resolve/locate"
 	"utrace/internal/spec"
 )
 
@@ -52,7 +52,7 @@ func markerFilter(patterns []string) (func(sdt.Marker) bool, error) {
 		}
 	}
 	return func(marker sdt.Marker) bool {
-		return len(points) == 0 || slices.ContainsFunc(points, func(p spec.Point) bool { return plan.MarkerFits(p, marker) })
+		return len(points) == 0 || slices.ContainsFunc(points, func(p spec.Point) bool { return resolve.MarkerFits(p, marker) })
 	}, nil
 }
 
@@ -131,7 +131,7 @@ type markerRowSite struct {
 
 func newMarkerRow(path string, marker sdt.Marker) markerRow {
 	row := markerRow{
-		Event: spec.QuoteTarget(path) + ":" + plan.MarkerPoint(marker).String(), Kind: "marker",
+		Event: spec.QuoteTarget(path) + ":" + resolve.MarkerPoint(marker).String(), Kind: "marker",
 		Path: path, Provider: marker.Provider, Name: marker.Name,
 	}
 	for _, site := range marker.Sites {
@@ -160,7 +160,7 @@ func (s markerSearch) print(out *bufio.Writer, rows []markerRow) {
 		width = min(max(width, len(row.Event)), widestColumn)
 	}
 	for _, row := range rows {
-		fmt.Fprintf(out, "%-*s  %s\n", width, report.Escape(row.Event), row.details())
+		fmt.Fprintf(out, "%-*s  %s\n", width, render.Escape(row.Event), row.details())
 	}
 }
 

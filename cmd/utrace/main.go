@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/object"
-	"utrace/internal/process"
-	"utrace/internal/report"
+	"utrace/internal/binary/object"
+	"utrace/internal/render"
+	"utrace/internal/run/process"
 )
 
 // exitOwnError is the status for any failure of utrace's own.
@@ -116,7 +116,7 @@ func (c command) flagSet() (*pflag.FlagSet, runner) {
 func warn(message string) {
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {
-		lines[i] = report.Escape(line)
+		lines[i] = render.Escape(line)
 	}
 	fmt.Fprintln(os.Stderr, "utrace:", strings.Join(lines, "\n"))
 }

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"utrace/internal/safefile"
+	"utrace/internal/host/safefile"
 )
 
 // outputFlags say where a report goes, and in which format.

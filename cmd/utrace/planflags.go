@@ -7,15 +7,16 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/locate"
-	"utrace/internal/place"
 	"utrace/internal/plan"
+	"utrace/internal/resolve"
+	"utrace/internal/resolve/locate"
+	"utrace/internal/resolve/place"
 	"utrace/internal/spec"
 )
 
 // planFlags are the flags that decide which sites a probe gets.
 type planFlags struct {
-	plan.Options
+	resolve.Options
 	noMove bool
 }
 
@@ -52,13 +53,13 @@ func (p *planFlags) resolve(probes []spec.Probe, scope locate.Scope) (*plan.Plan
 	if isTerminal(os.Stderr) {
 		options.Progress = os.Stderr
 	}
-	return plan.Build(probes, options)
+	return resolve.Build(probes, options)
 }
 
 // returnsFlag is a pflag.Value.
-type returnsFlag plan.ReturnProbes
+type returnsFlag resolve.ReturnProbes
 
-var returnsNames = [...]string{plan.AutoReturns: "auto", plan.InstructionReturns: "instructions", plan.KernelReturns: "kernel"}
+var returnsNames = [...]string{resolve.AutoReturns: "auto", resolve.InstructionReturns: "instructions", resolve.KernelReturns: "kernel"}
 
 func (r *returnsFlag) String() string { return returnsNames[*r] }
 

@@ -9,18 +9,18 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/locate"
-	"utrace/internal/process"
-	"utrace/internal/session"
-	"utrace/internal/tracer"
+	"utrace/internal/backend/uprobe"
+	"utrace/internal/resolve/locate"
+	"utrace/internal/run"
+	"utrace/internal/run/process"
 )
 
 // runFlags are the flags of every command that attaches probes.
 type runFlags struct {
 	probes  []string
-	request session.Request
+	request run.Request
 	plan    *planFlags
-	options tracer.Options
+	options uprobe.Options
 	// onlyCounts is set by a command that reports no single hits.
 	onlyCounts bool
 }
@@ -37,12 +37,12 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.StringVar(&r.request.User, "user", "", "run the command as the user `NAME`")
 	flags.VarP(&durationFlag{&r.request.Duration, "s"}, "duration", "d", "end the run after `TIME`, such as 10s or 500ms")
 	flags.Var((*percentFlag)(&r.request.MaxOverhead), "max-overhead", "detach the hottest probes when they cost more than `PERCENT` of a CPU")
-	flags.StringVar((*string)(&r.options.Link), "attach", string(tracer.AutoLinks), "the `KIND` of link: auto, multi or perf")
+	flags.StringVar((*string)(&r.options.Link), "attach", string(uprobe.AutoLinks), "the `KIND` of link: auto, multi or perf")
 	r.plan = addPlanFlags(flags)
 	flags.BoolVar(&r.options.Raw, "raw", false, "leave the probes' own cost in durations")
 	flags.Var(&durationFlag{&r.options.Slower, ""}, "slower", "keep only calls that take at least `TIME`; implies --latency")
-	r.options.StringLength = tracer.DefaultStringLength
-	flags.Var(&sizeFlag{&r.options.StringLength, tracer.MaxStringLength}, "strlen", "read up to `N` bytes of each string")
+	r.options.StringLength = uprobe.DefaultStringLength
+	flags.Var(&sizeFlag{&r.options.StringLength, uprobe.MaxStringLength}, "strlen", "read up to `N` bytes of each string")
 	r.addStackFlags(flags)
 	return r
 }
@@ -51,13 +51,13 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 func (r *runFlags) addGroupFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&r.options.By, "by", nil, "also count by these `KEYS`: "+strings.Join(groupKeys, ","))
 	flags.StringVar(&r.options.Histogram, "hist", "", "draw a histogram of the value `NAME`, instead of counting by it")
-	flags.Var(&sizeFlag{&r.options.Groups, tracer.MaxGroupsMemory}, "groups", "make room for `N` groups")
+	flags.Var(&sizeFlag{&r.options.Groups, uprobe.MaxGroupsMemory}, "groups", "make room for `N` groups")
 }
 
 var groupKeys = []string{"pid", "tid", "comm", "site", "stack"}
 
 // prepare does all that comes before a run. Its caller closes the Signals.
-func (r *runFlags) prepare(command []string) (config session.Config, err error) {
+func (r *runFlags) prepare(command []string) (config run.Config, err error) {
 	if len(r.probes) == 0 {
 		return config, errors.New("no probe: name one with -e, as in -e 'zsh:z*'")
 	}
@@ -78,11 +78,11 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 	r.request.Command = command
 	r.settleStacks()
 
-	config = session.Config{Options: r.options, Warn: warn}
-	if config.Target, err = session.Find(r.request); err != nil {
+	config = run.Config{Options: r.options, Warn: warn}
+	if config.Target, err = run.Find(r.request); err != nil {
 		return config, err
 	}
-	if config.Options.Link, err = tracer.ChooseLinks(r.options.Link); err != nil {
+	if config.Options.Link, err = uprobe.ChooseLinks(r.options.Link); err != nil {
 		return config, err
 	}
 	r.plan.FaultsWatched = r.onlyCounts && len(r.options.By) == 0 && config.Target.WatchesFaults(config.Options.Link)
@@ -98,10 +98,10 @@ func (r *runFlags) prepare(command []string) (config session.Config, err error) 
 }
 
 // finish detaches, with progress on a terminal, and returns the command's status.
-func finish(run *session.Session) int {
+func finish(session *run.Session) int {
 	const clearLine = "\r\x1b[K"
 	shown := false
-	return run.Finish(func(closed, total int) {
+	return session.Finish(func(closed, total int) {
 		switch {
 		case !isTerminal(os.Stderr):
 		case closed < total:

@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/report"
-	"utrace/internal/session"
-	"utrace/internal/tracer"
+	"utrace/internal/backend/uprobe"
+	"utrace/internal/render"
+	"utrace/internal/result"
+	"utrace/internal/run"
 )
 
 var statCommand = command{
@@ -48,7 +49,7 @@ type stat struct {
 
 	out output
 	// total sums the runs so far, and counts holds the counts of each.
-	total  *report.Snapshot
+	total  *result.Snapshot
 	counts [][]uint64
 }
 
@@ -87,28 +88,28 @@ func (s *stat) run(command []string) (status int, err error) {
 		return 0, err
 	}
 	for done := false; !done; {
-		run, err := session.Start(config)
-		if errors.Is(err, session.ErrInterrupted) && s.total != nil {
+		session, err := run.Start(config)
+		if errors.Is(err, run.ErrInterrupted) && s.total != nil {
 			return status, s.out.end(s.reportTotal())
 		}
 		if err != nil {
 			return 0, errors.Join(err, s.reportTotal())
 		}
-		err = s.watch(run)
+		err = s.watch(session)
 		// The report comes before the detach, which can be slow.
-		if done = err != nil || len(s.counts) == s.repeat || run.Interrupted(); done {
+		if done = err != nil || len(s.counts) == s.repeat || session.Interrupted(); done {
 			if err == nil {
 				err = s.reportTotal()
 			}
 			err = s.out.end(err)
 			// A detach mostly waits 0.1 s if anything has the file mapped, and
 			// otherwise not at all. Stacks are read until the detach.
-			if config.Options.Stacks == tracer.NoStacks {
-				run.End()
+			if config.Options.Stacks == uprobe.NoStacks {
+				session.End()
 				config.Plan.Close()
 			}
 		}
-		if status = finish(run); err != nil {
+		if status = finish(session); err != nil {
 			return 0, err
 		}
 	}
@@ -116,7 +117,7 @@ func (s *stat) run(command []string) (status int, err error) {
 }
 
 // watch reports the intervals of one run, and adds it to the total.
-func (s *stat) watch(run *session.Session) error {
+func (s *stat) watch(session *run.Session) error {
 	if err := s.out.begin(); err != nil {
 		return err
 	}
@@ -124,16 +125,16 @@ func (s *stat) watch(run *session.Session) error {
 	if s.interval > 0 {
 		ticks = time.Tick(s.interval)
 	}
-	var latest *report.Snapshot
+	var latest *result.Snapshot
 	for ended := false; !ended; {
 		select {
 		case <-ticks:
-		case <-run.Ended():
+		case <-session.Ended():
 			ended = true
 		}
-		snapshot, err := run.Snapshot()
+		snapshot, err := session.Snapshot()
 		if err == nil && s.interval > 0 {
-			_, err = s.out.Write(s.render(report.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed, Top: s.top}))
+			_, err = s.out.Write(s.render(render.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed, Top: s.top}))
 		}
 		if err != nil {
 			return err
@@ -160,7 +161,7 @@ func (s *stat) reportTotal() error {
 	if s.profileWriter() != nil {
 		return s.reportProfile()
 	}
-	total := report.Stat{Snapshot: s.total, Runs: s.counts, Top: s.top}
+	total := render.Stat{Snapshot: s.total, Runs: s.counts, Top: s.top}
 	var text []byte
 	if s.interval == 0 {
 		text = s.render(total)
@@ -176,7 +177,7 @@ func (s *stat) reportTotal() error {
 	return err
 }
 
-func (s *stat) render(results report.Stat) []byte {
+func (s *stat) render(results render.Stat) []byte {
 	// A write that fails is followed by another, which reports it.
 	results.Spill = func(out []byte) { _, _ = s.out.Write(out) }
 	switch s.output.format {

@@ -6,12 +6,13 @@ import (
 	"os"
 	"slices"
 
-	"utrace/internal/profile"
-	"utrace/internal/report"
+	"utrace/internal/render"
+	"utrace/internal/render/profile"
+	"utrace/internal/result"
 )
 
 // profileWriter is nil unless the format is a profile, which covers the whole run.
-func (s *stat) profileWriter() func(io.Writer, *report.Snapshot, profile.Measure) error {
+func (s *stat) profileWriter() func(io.Writer, *result.Snapshot, profile.Measure) error {
 	switch s.output.format {
 	case "folded":
 		return profile.WriteFolded
@@ -39,9 +40,9 @@ func (s *stat) checkProfile() error {
 }
 
 func (s *stat) reportProfile() error {
-	for _, warning := range s.total.Warnings() {
+	for _, warning := range render.Warnings(s.total) {
 		warn(warning)
 	}
-	timed := slices.ContainsFunc(s.total.Events, func(e report.Event) bool { return e.Latency != nil })
+	timed := slices.ContainsFunc(s.total.Events, func(e result.Event) bool { return e.Latency != nil })
 	return s.profileWriter()(s.out, s.total, profile.Measure{Value: s.options.Weight, Latency: timed})
 }

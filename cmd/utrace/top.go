@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/session"
-	"utrace/internal/top"
-	"utrace/internal/tracer"
+	"utrace/internal/backend/uprobe"
+	"utrace/internal/render/top"
+	"utrace/internal/run"
 )
 
 var topCommand = command{
@@ -42,7 +42,7 @@ func runTop(s *stat, command []string) (int, error) {
 		s.output.path = cmp.Or(s.output.path, "-")
 		return s.run(command)
 	}
-	s.options.Stacks = tracer.RequestedStacks
+	s.options.Stacks = uprobe.RequestedStacks
 	config, err := s.prepare(command)
 	if err != nil {
 		return 0, err
@@ -54,23 +54,23 @@ func runTop(s *stat, command []string) (int, error) {
 	}
 	defer aside.Close()
 	config.Warn = aside.Warn
-	var run *session.Session
-	if err := aside.Divert(func() (err error) { run, err = session.Start(config); return err }); err != nil {
+	var session *run.Session
+	if err := aside.Divert(func() (err error) { session, err = run.Start(config); return err }); err != nil {
 		return 0, err
 	}
-	err = top.Show(run, aside, describeTarget(s.request), s.interval)
-	quit := run.Quit()
+	err = top.Show(session, aside, describeTarget(s.request), s.interval)
+	quit := session.Quit()
 	aside.Replay(os.Stdout)
 	for _, warning := range aside.Warnings() {
 		warn(warning)
 	}
 	if err == nil {
 		s.out, s.interval = output{File: os.Stdout}, 0
-		if s.total, err = run.Snapshot(); err == nil {
+		if s.total, err = session.Snapshot(); err == nil {
 			_ = s.reportTotal() // If the terminal is gone, nobody is left to tell.
 		}
 	}
-	status := finish(run)
+	status := finish(session)
 	aside.Replay(os.Stdout)
 	if err != nil || quit {
 		return 0, err
@@ -78,7 +78,7 @@ func runTop(s *stat, command []string) (int, error) {
 	return status, nil
 }
 
-func describeTarget(request session.Request) string {
+func describeTarget(request run.Request) string {
 	switch {
 	case request.TracesCommand():
 		return strings.Join(request.Command, " ")

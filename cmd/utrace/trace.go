@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"utrace/internal/backend/uprobe"
 	"utrace/internal/plan"
-	"utrace/internal/report"
-	"utrace/internal/session"
-	"utrace/internal/tracer"
+	"utrace/internal/render"
+	"utrace/internal/run"
 )
 
 var traceCommand = command{
@@ -47,7 +47,7 @@ func (t *trace) run(command []string) (int, error) {
 		return 0, err
 	}
 	if t.stack {
-		t.options.Stacks = tracer.StreamedStacks
+		t.options.Stacks = uprobe.StreamedStacks
 	}
 	t.plan.Latency = t.plan.Latency || t.options.Announce
 	// Other formats have a call's start and duration, from which nesting follows.
@@ -61,24 +61,24 @@ func (t *trace) run(command []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	run, err := session.Start(config)
+	session, err := run.Start(config)
 	if err != nil {
 		return 0, err
 	}
 	if err = out.begin(); err == nil {
-		err = t.stream(run, out)
+		err = t.stream(session, out)
 	}
 	err = out.end(err)
-	if status := finish(run); err == nil {
+	if status := finish(session); err == nil {
 		return status, nil
 	}
 	return 0, err
 }
 
-func (t *trace) stream(run *session.Session, out output) error {
-	format := t.format(run, out)
-	summary, err := run.Stream(out, format, uint64(t.limit))
-	snapshot, snapshotErr := run.Snapshot()
+func (t *trace) stream(session *run.Session, out output) error {
+	format := t.format(session, out)
+	summary, err := session.Stream(out, format, uint64(t.limit))
+	snapshot, snapshotErr := session.Snapshot()
 	if snapshotErr != nil {
 		return snapshotErr
 	}
@@ -86,43 +86,43 @@ func (t *trace) stream(run *session.Session, out output) error {
 	if err == nil {
 		_, err = out.Write(format.AppendEnd(nil, summary))
 	}
-	for _, warning := range snapshot.Warnings() {
+	for _, warning := range render.Warnings(snapshot) {
 		warn(warning)
 	}
 	if t.output.format != "json" || err != nil || summary.Lost > 0 {
-		warn(summary.String())
+		warn(render.SummaryText(summary))
 	}
 	if summary.Lost > 0 && err == nil {
 		warn("to lose fewer, raise --buffer, or thin the hits with --sample or a condition")
 	}
-	if errors.Is(err, session.ErrStalled) {
+	if errors.Is(err, run.ErrStalled) {
 		return nil
 	}
 	return err
 }
 
-func (t *trace) format(run *session.Session, out output) report.HitFormat {
+func (t *trace) format(session *run.Session, out output) render.HitFormat {
 	switch t.output.format {
 	case "json":
-		return report.JSONLines{}
+		return render.JSONLines{}
 	case "csv":
-		return report.CSVLines{Stacks: t.stack}
+		return render.CSVLines{Stacks: t.stack}
 	case "perfetto":
-		timeline := &report.Perfetto{Spans: map[string]bool{}}
-		for _, e := range run.Plan.Events {
+		timeline := &render.Perfetto{Spans: map[string]bool{}}
+		for _, e := range session.Plan.Events {
 			timeline.Spans[e.Name] = e.Mode == plan.Spans
 		}
 		return timeline
 	}
-	lines := report.TextLines{Start: run.StartTime(), Heading: isTerminal(out.File)}
+	lines := render.TextLines{Start: session.StartTime(), Heading: isTerminal(out.File)}
 	filtered := t.options.Slower > 0 || t.options.SampleOneIn > 1
-	for _, e := range run.Plan.Events {
+	for _, e := range session.Plan.Events {
 		filtered = filtered || e.Condition != nil
 		lines.EventWidth = max(lines.EventWidth, len(e.Name))
 		lines.Timed = lines.Timed || e.Mode == plan.Calls || e.Mode == plan.Spans
 	}
 	if t.options.Announce {
-		return &report.Tree{TextLines: lines, Unfiltered: !filtered}
+		return &render.Tree{TextLines: lines, Unfiltered: !filtered}
 	}
 	return &lines
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"utrace/internal/fetch"
-	"utrace/internal/plan"
-	"utrace/internal/report"
+	"utrace/internal/render"
+	"utrace/internal/resolve"
 )
 
 var varsCommand = command{
@@ -46,7 +46,7 @@ func varsFlags(flags *pflag.FlagSet) runner {
 	inspection := addInspectFlags(flags, "site")
 	flags.BoolVar(&inspection.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
 	return func(args, _ []string) (int, error) {
-		return inspection.run(args, func(in *plan.Inspector, out *bufio.Writer) error {
+		return inspection.run(args, func(in *resolve.Inspector, out *bufio.Writer) error {
 			scopes, err := in.Variables(*externs)
 			for _, scope := range scopes {
 				row := scopeRow{scope.Site, scope.Address, scope.Inlined, scope.File, scope.Line, []variableRow{}}
@@ -98,10 +98,10 @@ func (r scopeRow) print(out io.Writer) {
 	if r.Inlined != "" {
 		heading += ", in an inlined copy of " + r.Inlined
 	}
-	fmt.Fprintln(out, report.Escape(heading))
+	fmt.Fprintln(out, render.Escape(heading))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, v := range r.Vars {
-		fmt.Fprintf(table, "    %s\t%s", report.Escape(v.Name), report.Escape(v.Type))
+		fmt.Fprintf(table, "    %s\t%s", render.Escape(v.Name), render.Escape(v.Type))
 		if v.Reason != "" {
 			fmt.Fprintf(table, "  (%s)", v.Reason)
 		}

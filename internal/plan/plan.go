@@ -1,13 +1,11 @@
-// Package plan resolves probes against ELF files. The result is plain data:
-// whatever runs it needs to know nothing of ELF or DWARF.
+// Package plan is what a run probes, as plain data. Package resolve makes a plan
+// and a back end carries it out, with no knowledge of ELF or DWARF.
 package plan
 
 import (
-	"os"
-
+	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
-	"utrace/internal/isa"
-	"utrace/internal/object"
+	"utrace/internal/reason"
 )
 
 // Plan is everything that one run probes.
@@ -17,27 +15,9 @@ type Plan struct {
 	// Notes concern the whole run.
 	Notes []string
 
-	close func()
+	// Close closes the files.
+	Close func()
 }
-
-// Close closes the files.
-func (p *Plan) Close() { p.close() }
-
-// File is a probed inode; a plan holds each once.
-type File struct {
-	Path       string
-	Descriptor *os.File
-	// BeyondCommand marks a file that the traced command is not linked with.
-	BeyondCommand bool
-
-	source *object.File
-}
-
-// Overwritten reports whether the sites' offsets may now mean other code.
-func (f *File) Overwritten() bool { return f.source.Overwritten() }
-
-// Replaced reports whether Path has come to mean another file, or none.
-func (f *File) Replaced() bool { return f.source.Replaced() }
 
 // Mode says what an event counts.
 type Mode uint8
@@ -68,30 +48,7 @@ type Event struct {
 type Skip struct {
 	File   *File
 	Label  string
-	Reason string
-}
-
-// Role is a site's part in its event.
-type Role uint8
-
-// The roles.
-const (
-	Hit          Role = iota
-	Enter             // a function's entry
-	Return            // a return instruction of that function or its cold parts
-	TailReturn        // a return instruction of code that it jumps to
-	Landing           // the instruction after a call of it
-	KernelReturn      // a kernel return probe, at the offset of its Enter
-	SpanStart
-	SpanEnd
-	Bypass   // a jump to a Landing, where an open call is dropped
-	Loop     // a branch back to an entry, whose next hit is no call
-	LoopExit // where that branch goes if it is not taken
-	Keep     // an entry whose registers are kept for the values of other sites
-)
-
-func (r Role) String() string {
-	return [...]string{"hit", "entry", "return", "tail-return", "landing", "kernel-return", "start", "end", "bypass", "loop", "loop-exit", "keep"}[r]
+	Reason reason.Reason
 }
 
 // NamedPlace is where in the source a probe asked to be. An address alone does

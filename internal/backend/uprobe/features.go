@@ -1,0 +1,124 @@
+package uprobe
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"golang.org/x/sys/unix"
+)
+
+// LinkKind is a way to attach a program to uprobes.
+type LinkKind string
+
+// The link kinds.
+const (
+	AutoLinks  LinkKind = "auto"
+	MultiLinks LinkKind = "multi" // one link per file
+	PerfLinks  LinkKind = "perf"  // a perf event and a link per probe
+)
+
+const uprobeSource = "/sys/bus/event_source/devices/uprobe/type"
+
+// ChooseLinks returns the kind to use, or why none will work.
+func ChooseLinks(wanted LinkKind) (LinkKind, error) {
+	if wanted != AutoLinks && wanted != MultiLinks && wanted != PerfLinks {
+		return "", fmt.Errorf("--attach takes auto, multi or perf, not %q", wanted)
+	}
+	if err := CheckPrograms(); err != nil {
+		return "", err
+	}
+	if wanted != PerfLinks {
+		err := CheckMultiLinks()
+		if err == nil {
+			return MultiLinks, nil
+		}
+		if wanted == MultiLinks {
+			return "", fmt.Errorf("%w; use --attach=perf", err)
+		}
+	}
+	return PerfLinks, CheckPerfLinks()
+}
+
+// CheckPrograms reports whether this process can load tracing programs at all.
+func CheckPrograms() error {
+	program, err := trivialProgram(ebpf.AttachNone, 0, asm.FnGetAttachCookie.Call())
+	switch {
+	case errors.Is(err, unix.EPERM):
+		return denied(unix.CAP_BPF, unix.CAP_PERFMON)
+	case errors.Is(err, unix.ENOSYS):
+		return errors.New("this kernel has no BPF (CONFIG_BPF_SYSCALL)")
+	case err != nil:
+		return fmt.Errorf("this kernel cannot run tracing programs with attach cookies; utrace needs Linux 5.15 with CONFIG_BPF_EVENTS: %w", err)
+	}
+	return program.Close()
+}
+
+// CheckMultiLinks reports why uprobe_multi links cannot be used, if they cannot.
+func CheckMultiLinks() error {
+	absent := errors.New("this kernel has no uprobe_multi links (they came with Linux 6.6)")
+	program, err := trivialProgram(ebpf.AttachTraceUprobeMulti, 0)
+	if err != nil {
+		return absent
+	}
+	defer program.Close()
+	// A kernel that knows these links gets as far as refusing a folder.
+	request := linkRequest{path: "/", offsets: []uint64{0}, semaphores: []uint64{0}, cookies: []uint64{0}}
+	if _, err := request.createMulti(program, 0); !errors.Is(err, unix.EBADF) {
+		return absent
+	}
+	// The fix for counting only one thread of a process (46ba0e49b642) also
+	// made a negative pid invalid.
+	if _, err := request.createMulti(program, -1); !errors.Is(err, unix.EINVAL) {
+		return errors.New("this kernel's uprobe_multi links miss all threads but the first")
+	}
+	return nil
+}
+
+// CheckPerfLinks reports why uprobe perf events cannot be used, if they cannot.
+func CheckPerfLinks() error {
+	_, err := openUprobeEvent("/", 0, 0, false, os.Getpid())
+	switch {
+	case errors.Is(err, unix.EACCES), errors.Is(err, unix.EPERM):
+		return fmt.Errorf("perf links: %w", denied(unix.CAP_SYS_ADMIN))
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("perf links need %s: mount sysfs, or use a kernel with CONFIG_UPROBE_EVENTS", uprobeSource)
+	}
+	return nil
+}
+
+// CanSleep reports whether programs may wait for a page to be read in.
+func CanSleep() bool {
+	program, err := trivialProgram(ebpf.AttachNone, unix.BPF_F_SLEEPABLE)
+	return err == nil && program.Close() == nil
+}
+
+// CanReadKernel is false under the lockdown that keeps kernel memory confidential.
+func CanReadKernel() bool {
+	program, err := trivialProgram(ebpf.AttachNone, 0,
+		asm.Mov.Reg(asm.R1, asm.RFP), asm.Add.Imm(asm.R1, -8), asm.Mov.Imm(asm.R2, 8), asm.Mov.Imm(asm.R3, 0), asm.FnProbeReadKernel.Call())
+	return err == nil && program.Close() == nil
+}
+
+var uprobeEventType = sync.OnceValues(func() (uint64, error) {
+	text, err := os.ReadFile(uprobeSource)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(strings.TrimSpace(string(text)), 10, 32)
+})
+
+func trivialProgram(attach ebpf.AttachType, flags uint32, body ...asm.Instruction) (*ebpf.Program, error) {
+	return ebpf.NewProgramWithOptions(&ebpf.ProgramSpec{
+		Type:         ebpf.Kprobe,
+		AttachType:   attach,
+		Flags:        flags,
+		License:      "Dual MIT/GPL",
+		Instructions: append(body, asm.Mov.Imm(asm.R0, 0), asm.Return()),
+	}, ebpf.ProgramOptions{LogDisabled: true})
+}

@@ -1,0 +1,111 @@
+package uprobe
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cilium/ebpf"
+
+	"utrace/internal/result"
+)
+
+// noBucket is NO_BUCKET of bpf/tally.h.
+const noBucket = 0x7fffffff
+
+type histogramKey struct {
+	row   uint64
+	scale sampleScale
+}
+
+type histograms struct {
+	rows    map[histogramKey]result.Histogram
+	buckets int
+}
+
+func (t *Tracer) readHistograms() (histograms, error) {
+	const batchSize = 4096
+	found := histograms{rows: map[histogramKey]result.Histogram{}}
+	keys, counts := make([]sampleBucketKey, batchSize), make([]uint64, batchSize)
+	var cursor ebpf.MapBatchCursor
+	for {
+		n, err := t.objects.Maps[sampleMapBuckets].BatchLookup(&cursor, keys, counts, nil)
+		found.buckets += n
+		for i, key := range keys[:n] {
+			row := histogramKey{key.Row, key.Scale}
+			if found.rows[row] == nil {
+				found.rows[row] = result.Histogram{}
+			}
+			if counts[i] > 0 {
+				found.rows[row][key.Bucket] = counts[i]
+			}
+		}
+		if errors.Is(err, ebpf.ErrKeyNotExist) {
+			return found, nil
+		}
+		if err != nil {
+			return found, fmt.Errorf("cannot read the histograms: %w", err)
+		}
+	}
+}
+
+func (h histograms) latency(row uint64, sums sampleTally) *result.Latency {
+	latency := &result.Latency{
+		Calls: sums.Calls, Max: sums.MaxNs, Total: sums.TotalNs, Self: sums.SelfNs, Correction: sums.CorrectionNs,
+		Durations: h.rows[histogramKey{row, sampleScaleSCALE_DURATION}],
+	}
+	if sums.Calls > 0 {
+		latency.Min = ^sums.InvertedMinNs
+	}
+	latency.ConfineExtremes()
+	return latency
+}
+
+func (h histograms) values(row uint64, name string) *result.ValueHistogram {
+	return valueHistogram(h.rows[histogramKey{row, sampleScaleSCALE_VALUE}], name)
+}
+
+func valueHistogram(buckets result.Histogram, name string) *result.ValueHistogram {
+	unavailable := buckets[noBucket]
+	delete(buckets, noBucket)
+	return &result.ValueHistogram{Name: name, Buckets: buckets, Unavailable: unavailable}
+}
+
+func (t *Tracer) readGroups(events []result.Event, histograms histograms) error {
+	var key []byte
+	var sums sampleTally
+	entries := t.objects.Maps[sampleMapGroups].Iterate()
+	for entries.Next(&key, &sums) {
+		if sums.Hits == 0 {
+			continue
+		}
+		event, values := t.decodeKey(key)
+		group := result.Group{Values: values, Count: sums.Hits, Weight: int64(sums.Weight)}
+		if isTimed(t.events[event]) {
+			group.Latency = histograms.latency(sums.Row, sums)
+			group.Latency.Unfinished = max(sums.Hits, sums.Calls) - sums.Calls
+		}
+		if t.tables.flags[event]&sampleActionFlagACTION_MEASURE != 0 {
+			group.Histogram = histograms.values(sums.Row, t.options.Histogram)
+		}
+		events[event].Groups = append(events[event].Groups, group)
+	}
+	if err := entries.Err(); err != nil {
+		return fmt.Errorf("cannot read the groups: %w", err)
+	}
+	// Sites of different layouts can give equal values.
+	for i := range events {
+		events[i].Groups = result.MergeGroups(events[i].Groups)
+	}
+	return nil
+}
+
+func (t *Tracer) decodeKey(key []byte) (event int, values []result.Value) {
+	entry, data := t.tables.layouts[binary.LittleEndian.Uint32(key)-1], key[keySize:]
+	values = slices.Concat(entry.constants, entry.decode(data, t.reasons))
+	if exit := binary.LittleEndian.Uint32(key[4:]); exit != 0 {
+		values = append(values, t.tables.layouts[exit-1].decode(data, t.reasons)...)
+	}
+	return entry.event, result.CloneValues(values)
+}

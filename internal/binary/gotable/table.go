@@ -1,0 +1,146 @@
+// Package gotable reads the function table that Go's linker leaves in every
+// program, stripped or not, from Go 1.18 on. It copies nothing and parses only
+// what is asked for; debug/gosym does neither, and knows no frame sizes or inlining.
+// All addresses are link-time addresses.
+package gotable
+
+import (
+	"encoding/binary"
+	"sort"
+
+	"utrace/internal/binary/cursor"
+)
+
+const (
+	magicGo118 = 0xfffffff0
+	magicGo120 = 0xfffffff1
+)
+
+// Table is a program's function table. It is safe for concurrent use, and valid
+// until the file is closed.
+type Table struct {
+	// hasStartLines is the one change in layout that Go 1.20 made.
+	hasStartLines bool
+	// quantum is the unit in which the tables count code.
+	quantum uint64
+	count   int
+	// text is the address that function entries count from.
+	text uint64
+
+	names, unitFiles, fileNames, values, functions, functionData []byte
+}
+
+// Function is one function of the table.
+type Function struct {
+	// Name has "[...]" in place of type arguments in some Go versions.
+	Name string
+	// End is where the next function starts, so padding is included.
+	Start, End uint64
+	// Asm functions are written in assembly and may follow any convention.
+	Asm bool
+	// Outermost functions begin a stack.
+	Outermost bool
+	// SwitchesStack is set if the function writes the stack pointer at will.
+	SwitchesStack bool
+	// DeferReturn is where a recovered panic resumes the function, or 0.
+	DeferReturn uint64
+}
+
+// record is the runtime's _func.
+type record struct {
+	Function
+	frameSizes, files, lines, unit uint32
+	// valueTables and data are arrays of 32-bit offsets.
+	valueTables, data []byte
+}
+
+// parseHeader returns nil unless data starts with a table.
+func parseHeader(data []byte) *Table {
+	c := cursor.At(data, 0)
+	magic, padding, quantum, pointerSize := c.U32(), c.U16(), c.U8(), c.U8()
+	if magic != magicGo118 && magic != magicGo120 || padding != 0 || quantum == 0 || pointerSize != 8 {
+		return nil
+	}
+	count := c.U64()
+	c.Skip(16) // The number of files, and a text address that newer linkers leave out.
+	t := &Table{hasStartLines: magic == magicGo120, quantum: uint64(quantum)}
+	for _, part := range []*[]byte{&t.names, &t.unitFiles, &t.fileNames, &t.values, &t.functions} {
+		start := cursor.At(data, c.U64())
+		*part = start.Rest()
+	}
+	if c.Failed() || count >= uint64(len(t.functions))/8 {
+		return nil
+	}
+	t.count = int(count)
+	return t
+}
+
+// Functions returns every function, in address order.
+func (t *Table) Functions() []Function {
+	functions := make([]Function, 0, t.count)
+	for i := range t.count {
+		if r, ok := t.record(i); ok {
+			functions = append(functions, r.Function)
+		}
+	}
+	return functions
+}
+
+// FunctionAt returns the Go function around pc.
+func (t *Table) FunctionAt(pc uint64) (Function, bool) {
+	r, ok := t.recordAt(pc)
+	return r.Function, ok
+}
+
+func (t *Table) start(i int) uint64 {
+	return t.text + uint64(binary.LittleEndian.Uint32(t.functions[8*i:]))
+}
+
+func (t *Table) recordAt(pc uint64) (record, bool) {
+	i := sort.Search(t.count+1, func(i int) bool { return t.start(i) > pc })
+	if i == 0 || i > t.count {
+		return record{}, false
+	}
+	return t.record(i - 1)
+}
+
+func (t *Table) record(i int) (record, bool) {
+	const (
+		flagTopFrame = 1 << iota
+		flagWritesSP
+		flagAsm
+	)
+	c := cursor.At(t.functions, uint64(binary.LittleEndian.Uint32(t.functions[8*i+4:])))
+	r := record{Function: Function{Start: t.start(i), End: t.start(i + 1)}}
+	c.Skip(4) // The entry again.
+	r.Name = stringAt(t.names, c.U32())
+	c.Skip(4) // The size of the arguments.
+	if offset := c.U32(); offset != 0 {
+		r.DeferReturn = r.Start + uint64(offset)
+	}
+	r.frameSizes, r.files, r.lines = c.U32(), c.U32(), c.U32()
+	valueTables := uint64(c.U32())
+	r.unit = c.U32()
+	if t.hasStartLines {
+		c.Skip(4)
+	}
+	c.Skip(1) // An identity whose numbering differs between versions.
+	flags := c.U8()
+	c.Skip(1)
+	data := uint64(c.U8())
+	r.valueTables, r.data = c.Bytes(4*valueTables), c.Bytes(4*data)
+	r.Outermost, r.SwitchesStack, r.Asm = flags&flagTopFrame != 0, flags&flagWritesSP != 0, flags&flagAsm != 0
+	// C code that Go's own linker placed has an entry, but no tables.
+	return r, !c.Failed() && r.Name != "" && r.Start < r.End && r.frameSizes != 0
+}
+
+func stringAt(table []byte, offset uint32) string {
+	c := cursor.At(table, uint64(offset))
+	return c.CString()
+}
+
+// element reads an array of 32-bit numbers.
+func element(array []byte, i uint64) (uint32, bool) {
+	c := cursor.At(array, 4*i)
+	return c.U32(), !c.Failed()
+}

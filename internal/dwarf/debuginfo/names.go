@@ -1,0 +1,108 @@
+package debuginfo
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"strings"
+
+	"utrace/internal/binary/symname"
+	"utrace/internal/dwarf/dwarfdata"
+)
+
+// Language is a family of languages that share naming and calling conventions.
+type Language uint8
+
+// The families. C stands for all that are not listed.
+const (
+	C Language = iota
+	CPlusPlus
+	Rust
+	Go
+	// Unknown is that of a partial unit, in which dwz keeps what units share.
+	Unknown
+)
+
+// LanguageOf returns the language of the unit that holds e.
+func LanguageOf(e dwarfdata.Entry) Language {
+	if !e.Exists() {
+		return C
+	}
+	switch e.Unit.Root().Attr(dwarf.AttrLanguage).Number {
+	case 0:
+		return Unknown
+	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b:
+		return CPlusPlus
+	case 0x1c:
+		return Rust
+	case 0x16:
+		return Go
+	}
+	return C
+}
+
+// QualifiedName is the entry's name with its namespaces and classes.
+func QualifiedName(e dwarfdata.Entry) string {
+	const maxNesting = 64
+	name := e.Name()
+	e = e.Declaration()
+	if name == "" || !e.Exists() {
+		return name
+	}
+	if language := LanguageOf(e); language == Go || language == C {
+		return name
+	}
+	for range maxNesting {
+		if e = e.Container().Declaration(); !e.Exists() {
+			break
+		}
+		switch outer := e.Name(); {
+		case outer != "":
+			name = outer + "::" + name
+		case e.Tag() == dwarf.TagNamespace:
+			name = "(anonymous namespace)::" + name
+		}
+	}
+	return name
+}
+
+// SymbolOf is the name that a symbol for the function has or would have. gcc
+// records none for C++ functions local to a file, which get their qualified name.
+func SymbolOf(function dwarfdata.Entry) string {
+	// glibc gives C functions hidden aliases as linkage names.
+	linkage := function.LinkageName()
+	if strings.HasPrefix(linkage, "_Z") || strings.HasPrefix(linkage, "_R") {
+		return linkage
+	}
+	return cmp.Or(QualifiedName(function), linkage)
+}
+
+// LastWord returns the identifier by which the debug info can be searched for a
+// name as people write it, or "" if there is none.
+func LastWord(name string) string {
+	if strings.Contains(name, "operator") || strings.ContainsAny(name, "<[{") {
+		return ""
+	}
+	if strings.Contains(name, "::") || !strings.Contains(name, ").") {
+		name, _, _ = strings.Cut(strings.ReplaceAll(name, "(anonymous namespace)", ""), "(")
+	}
+	return strings.TrimSpace(name[strings.LastIndexAny(name, ":.")+1:])
+}
+
+// Piece says, by its symbol, whether an out-of-line function is a clone or a part.
+func (s *Scope) Piece() symname.Piece {
+	data := s.body.unit.data
+	if data.pieces == nil {
+		data.pieces = map[uint64]symname.Piece{}
+		for _, symbol := range data.Symbols() {
+			if _, piece := symname.Split(symbol.Name); piece != symname.Whole {
+				data.pieces[symbol.Address] = piece
+			}
+		}
+	}
+	return data.pieces[s.Start().Address]
+}
+
+// IsFromLLVM reports whether clang or rustc wrote the unit.
+func IsFromLLVM(unit *dwarfdata.Unit) bool {
+	return strings.Contains(unit.Root().Attr(dwarf.AttrProducer).Text(), "clang ")
+}

@@ -1,0 +1,106 @@
+// Package profile writes results for other tools to read: folded stacks, flame
+// graphs, pprof profiles and Perfetto timelines.
+package profile
+
+import (
+	"slices"
+
+	"utrace/internal/render"
+	"utrace/internal/result"
+)
+
+// Measure is what makes one stack wider than another.
+type Measure struct {
+	// Value is the name given to --weight. Without one, Latency picks the time
+	// spent in calls; without either, hits are counted.
+	Value   string
+	Latency bool
+}
+
+func (m Measure) of(s *sample) int64 {
+	switch {
+	case m.Value != "":
+		return s.weight
+	case m.Latency:
+		return s.nanoseconds
+	}
+	return s.count
+}
+
+func (m Measure) unit() string {
+	switch {
+	case m.Value != "":
+		return m.Value
+	case m.Latency:
+		return "ns"
+	}
+	return "hits"
+}
+
+// overflowFrame stands for the hits that are in no group.
+const overflowFrame = "[overflow]"
+
+// sample is a group, or the rest of an event, so that samples add up to the totals.
+type sample struct {
+	event                      string
+	values                     []result.Value
+	stack                      *result.Stack
+	count, nanoseconds, weight int64
+}
+
+func samplesOf(snapshot *result.Snapshot) []sample {
+	nanoseconds := func(latency *result.Latency) int64 {
+		if latency == nil {
+			return 0
+		}
+		return int64(latency.Total)
+	}
+	overflow := &result.Stack{Frames: []*result.Frame{{Function: overflowFrame}}}
+	var samples []sample
+	for _, event := range snapshot.Events {
+		rest := sample{event.Name, nil, overflow, int64(event.Count), nanoseconds(event.Latency), event.Weight}
+		for _, group := range event.Groups {
+			s := sample{event.Name, group.Values, group.Stack, int64(group.Count), nanoseconds(group.Latency), group.Weight}
+			rest.count, rest.nanoseconds, rest.weight = rest.count-s.count, rest.nanoseconds-s.nanoseconds, rest.weight-s.weight
+			samples = append(samples, s)
+		}
+		if rest.count > 0 {
+			samples = append(samples, rest)
+		}
+	}
+	return samples
+}
+
+// frames lists the sample's frames, innermost first, ending in a mark if cut.
+func (s *sample) frames() []*result.Frame {
+	switch {
+	case s.stack == nil:
+		return nil
+	case s.stack.Cut == "":
+		return s.stack.Frames
+	}
+	return append(slices.Clip(s.stack.Frames), &result.Frame{Function: render.CutMark(s.stack)})
+}
+
+// appendPath lists the names from the root of a flame graph to its tip. Who made
+// the call comes before the stack, and what it was called with comes after.
+func (s *sample) appendPath(path []string, withEvent bool) []string {
+	if withEvent || s.stack == nil {
+		path = append(path, s.event)
+	}
+	var arguments []result.Value
+	for i, value := range s.values {
+		if value.Name == "pid" || value.Name == "tid" || value.Name == "comm" {
+			path = append(path, string(render.AppendValues(nil, s.values[i:i+1])))
+		} else {
+			arguments = append(arguments, value)
+		}
+	}
+	for _, frame := range slices.Backward(s.frames()) {
+		path = append(path, frame.Function)
+	}
+	if arguments != nil {
+		path = append(path, string(render.AppendValues(nil, arguments)))
+	}
+	return path
+}

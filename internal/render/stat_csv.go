@@ -1,0 +1,76 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"utrace/internal/result"
+)
+
+// AppendCSV writes perf's fields for each event, then its own. An event's
+// groups follow it, named EVENT{VALUES}.
+func (s Stat) AppendCSV(out []byte, separator string) []byte {
+	for i := range s.Events {
+		e := &s.Events[i]
+		row := func(count uint64, label string, latency *result.Latency) {
+			out = s.spill(s.appendRowCSV(out, separator, i, count, label, latency))
+		}
+		row(e.Count, "", e.Latency)
+		shown, others := topGroups(e.Groups, s.Top)
+		for _, g := range shown {
+			label := string(AppendValues(nil, g.Values))
+			if g.Stack != nil {
+				label = strings.TrimPrefix(label+" stack="+stackPath(g.Stack), " ")
+			}
+			row(g.Count, "{"+label+"}", g.Latency)
+		}
+		if others > 0 {
+			row(others, "{others}", nil)
+		}
+		if e.Overflow > 0 {
+			row(e.Overflow, "{overflow}", nil)
+		}
+	}
+	return out
+}
+
+func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64, label string, latency *result.Latency) []byte {
+	e, runs := &s.Events[event], int64(s.runCount())
+	const mostFields = 24
+	fields := make([]string, 0, mostFields)
+	if s.IntervalEnd > 0 {
+		fields = append(fields, fmt.Sprintf("%.9f", s.IntervalEnd.Seconds()))
+	}
+	value := strconv.FormatUint(s.roundedMean(&result.Event{Count: count}), 10)
+	if e.Status == result.Skipped {
+		value = "<not counted>"
+	}
+	fields = append(fields, value, "", Escape(e.Name)+label)
+	if runs > 1 && label == "" {
+		fields = append(fields, fmt.Sprintf("%.2f%%", s.spread(event)))
+	} else if runs > 1 {
+		fields = append(fields, "") // Groups are not kept for each run.
+	}
+	fields = append(fields,
+		fmt.Sprint(int64(s.Elapsed)/runs), fmt.Sprintf("%.2f", percentRunning(e)),
+		fmt.Sprintf("%.3f", rate(float64(count), s.Elapsed)), "/sec", string(e.Status))
+	if label == "" {
+		remarks := strings.Join(append([]string{e.ReasonText()}, Caveats(e)...), "; ")
+		fields = append(fields, Escape(strings.TrimPrefix(remarks, "; ")), fmt.Sprint(int64(e.Overhead)/runs))
+	} else {
+		fields = append(fields, "", "")
+	}
+	if latency != nil {
+		for _, n := range append(append([]uint64{latency.Calls, latency.Unfinished}, latencyFigures(latency)...), latency.MeanCorrection()) {
+			fields = append(fields, strconv.FormatUint(n, 10))
+		}
+	}
+	for i, field := range fields {
+		if i > 0 {
+			out = append(out, separator...)
+		}
+		out = appendField(out, field, separator)
+	}
+	return append(out, '\n')
+}

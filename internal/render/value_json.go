@@ -1,0 +1,92 @@
+package render
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"utrace/internal/fetch"
+	"utrace/internal/result"
+)
+
+// AppendJSONObject writes values as one JSON object.
+func AppendJSONObject(out []byte, values []result.Value) []byte {
+	out = append(out, '{')
+	for i := range values {
+		out = appendValueJSON(append(appendJSONString(appendComma(out), values[i].Name), ':'), &values[i])
+	}
+	return append(out, '}')
+}
+
+func appendValueJSON(out []byte, v *result.Value) []byte {
+	switch {
+	case v.Unavailable != "":
+		return append(out, "null"...)
+	case v.Enumerator != "":
+		return appendJSONString(out, v.Enumerator)
+	case v.Kind == fetch.String || v.Kind == fetch.CommandName:
+		return appendJSONString(out, v.Text)
+	case v.Kind == fetch.Struct:
+		return AppendJSONObject(out, v.Members)
+	case v.Kind == fetch.Array:
+		out = append(out, '[')
+		for i := range v.Members {
+			out = appendValueJSON(appendComma(out), &v.Members[i])
+		}
+		return append(out, ']')
+	case v.Kind == fetch.Hex, v.Kind == fetch.Float && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
+		return append(appendScalar(append(out, '"'), v), '"')
+	}
+	return appendScalar(out, v)
+}
+
+// appendCaveats writes the "unavailable" and "truncated" keys of values.
+func appendCaveats(out []byte, values []result.Value) []byte {
+	out = append(out, `"unavailable":{`...)
+	out = appendFlagged(out, values, "", false, func(out []byte, path string, v *result.Value) []byte {
+		if v.Unavailable == "" {
+			return out
+		}
+		return appendJSONString(append(appendJSONString(appendComma(out), path), ':'), v.Unavailable)
+	})
+	out = append(out, `},"truncated":[`...)
+	out = appendFlagged(out, values, "", false, func(out []byte, path string, v *result.Value) []byte {
+		if !v.Truncated {
+			return out
+		}
+		return appendJSONString(appendComma(out), path)
+	})
+	return append(out, ']')
+}
+
+// appendFlagged calls write for each value that has a caveat, with its path.
+func appendFlagged(out []byte, values []result.Value, parent string, indexed bool, write func([]byte, string, *result.Value) []byte) []byte {
+	for i := range values {
+		v := &values[i]
+		if v.Unavailable == "" && !v.Truncated && len(v.Members) == 0 {
+			continue
+		}
+		path := v.Name
+		if indexed {
+			path = parent + "[" + strconv.Itoa(i) + "]"
+		} else if parent != "" {
+			path = parent + "." + v.Name
+		}
+		if out = write(out, path, v); v.Unavailable == "" {
+			out = appendFlagged(out, v.Members, path, v.Kind == fetch.Array, write)
+		}
+	}
+	return out
+}
+
+// appendComma separates an element from the one before it, if there is one.
+func appendComma(out []byte) []byte {
+	if last := out[len(out)-1]; last == '{' || last == '[' {
+		return out
+	}
+	return append(out, ',')
+}
+
+func hasCaveats(values []result.Value) bool {
+	return slices.ContainsFunc(values, func(v result.Value) bool { return v.Unavailable != "" || v.Truncated || hasCaveats(v.Members) })
+}

@@ -1,0 +1,192 @@
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"utrace/internal/binary/symname"
+	"utrace/internal/plan"
+	"utrace/internal/reason"
+	"utrace/internal/resolve/place"
+)
+
+// call is one function with the ways in which its calls begin and end.
+type call struct {
+	spot
+	atEntry, atExit reading
+	// byKernel replaces the exits with a kernel return probe.
+	byKernel bool
+	exits    place.Exits
+}
+
+// addCalls probes both ends of each function. Returns that need no entry are
+// plain hits, which cost half as much.
+func (e eventBuilder) addCalls(spots []spot, mode plan.Mode) error {
+	var calls []call
+	for _, at := range spots {
+		if why := whyNoReturn(at); why.IsSet() {
+			e.skip(at, why)
+			continue
+		}
+		c, err := e.newCall(at, mode)
+		if err != nil {
+			return err
+		}
+		calls = append(calls, c)
+	}
+	if mode == plan.Returns && !slices.ContainsFunc(calls, call.needsEntry) {
+		for _, c := range calls {
+			e.addReturns(c, plan.Hit)
+		}
+		return nil
+	}
+	e.Mode = mode
+	for pair, c := range calls {
+		e.addPair(c, pair)
+	}
+	return nil
+}
+
+func whyNoReturn(at spot) reason.Reason {
+	switch {
+	case at.skip.IsSet():
+		return at.skip
+	case at.inlined != "":
+		return reason.NoReturn.Because("an inlined copy has no return to probe; --no-inlines leaves such copies out")
+	case at.function == nil:
+		return reason.NoReturn.Because("not the entry of a function, so it has no return")
+	case at.function.piece == symname.Cold:
+		return reason.NoReturn.Because("a cold part is jumped to, not called")
+	}
+	return reason.Reason{}
+}
+
+func (e eventBuilder) newCall(at spot, mode plan.Mode) (call, error) {
+	c := call{spot: at}
+	c.atEntry, c.atExit = e.reader.read(at, entryValues), e.reader.read(at, results)
+	readsInPlace := mode == plan.Returns && moveToExit(&c.atEntry, &c.atExit)
+	code, function := at.binary.code, at.binary.extent(at.function)
+	switch e.options.Returns {
+	case KernelReturns:
+		err := code.KernelReturnValid(function)
+		if err != nil && function.Go {
+			return c, fmt.Errorf("--returns=kernel is refused: %w", err)
+		}
+		if err == nil && readsInPlace {
+			err = errors.New("a register or a global cannot be read once the function has returned")
+		}
+		if c.byKernel = err == nil; err != nil {
+			e.note(fmt.Sprintf("--returns=kernel does not apply: %v", err))
+		}
+	case AutoReturns:
+		c.byKernel = !readsInPlace && code.KernelReturnSafe(function)
+	}
+	if !c.byKernel {
+		c.exits = code.Exits(function, at.needs(c.atExit, true))
+	}
+	return c, nil
+}
+
+// needsEntry reports whether an exit alone proves too little: the code that a
+// function jumps to, and assembly that an IFUNC chooses, also end other calls.
+func (c call) needsEntry() bool {
+	return c.byKernel || c.chosen || !c.atEntry.isEmpty() ||
+		slices.ContainsFunc(c.exits.Sites, func(exit place.Exit) bool { return exit.Kind != place.Return })
+}
+
+func (e eventBuilder) addPair(c call, pair int) {
+	c.kind = place.Entry
+	enter := e.addSite(c.spot, plan.Enter, c.atEntry, place.Request{Timed: true, KeepStack: c.byKernel})
+	if enter == nil {
+		return
+	}
+	enter.Pair = pair
+	if c.byKernel {
+		exit := *enter
+		exit.Role, exit.Values, exit.Comparisons = plan.KernelReturn, c.atExit.values, c.atExit.comparisons
+		e.Sites = append(e.Sites, exit)
+		return
+	}
+	roles := [...]plan.Role{place.Return: plan.Return, place.TailReturn: plan.TailReturn, place.Landing: plan.Landing, place.Bypass: plan.Bypass}
+	for _, exit := range c.exits.Sites {
+		values := c.atExit
+		if exit.Kind == place.Bypass {
+			values = reading{}
+		}
+		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], values)
+		site.Pair, site.Jumps, site.EntryStack = pair, exit.Jumps, exit.EntryStack
+	}
+	e.reportUnseen(c)
+}
+
+// addReturns probes a function's own return instructions, without its entry.
+func (e eventBuilder) addReturns(c call, role plan.Role) {
+	leaves := false
+	for _, exit := range c.exits.Sites {
+		if exit.Kind == place.Return {
+			e.appendSite(c.spot, exit.Site, role, c.atExit)
+		}
+		leaves = leaves || exit.Kind != place.Return
+	}
+	if leaves {
+		e.skip(c.spot, reason.UnseenExit.Because("also ends in a tail call, where a span cannot start or end"))
+	}
+	e.reportUnseen(c)
+}
+
+// reportUnseen says which returns pass no site. A timed call then shows as
+// unfinished, but a count of returns would just be short.
+func (e eventBuilder) reportUnseen(c call) {
+	label, name := c.binary.label(c.address, c.function)
+	name = cmp.Or(name, label)
+	for _, unseen := range c.exits.Unseen {
+		if e.Mode == plan.Calls {
+			e.note(name + " " + unseen)
+		} else {
+			e.skip(c.spot, reason.UnseenExit.Because(unseen))
+		}
+	}
+	if len(c.exits.Sites) == 0 && len(c.exits.Unseen) == 0 {
+		e.note(name + " never returns")
+	}
+}
+
+func (e eventBuilder) addSpan(d *draft) {
+	e.Mode = plan.Spans
+	startValues := entryValues
+	if !d.probe.End.Return {
+		startValues = everything
+	}
+	e.addSpanPoint(d.spots, d.probe.Point.Return, plan.SpanStart, startValues)
+	starts := len(e.Sites)
+	e.addSpanPoint(d.ends, d.probe.End.Return, plan.SpanEnd, everything&^startValues)
+	if starts == 0 {
+		e.Sites = nil
+	}
+	// Both ends must name the thread of control in the same way.
+	if slices.ContainsFunc(e.Sites, func(site plan.Site) bool { return !site.Goroutine }) {
+		for i := range e.Sites {
+			e.Sites[i].Goroutine = false
+		}
+	}
+}
+
+func (e eventBuilder) addSpanPoint(spots []spot, atReturn bool, role plan.Role, wanted selection) {
+	for _, at := range spots {
+		if !atReturn {
+			e.addSite(at, role, e.reader.read(at, wanted), place.Request{Timed: true})
+			continue
+		}
+		if why := whyNoReturn(at); why.IsSet() {
+			e.skip(at, why)
+			continue
+		}
+		c := call{spot: at, atEntry: e.reader.read(at, wanted&entryValues), atExit: e.reader.read(at, wanted&results)}
+		moveToExit(&c.atEntry, &c.atExit)
+		c.atExit.join(c.atEntry.lost("not known any more when the function returns"))
+		c.exits = at.binary.code.Exits(at.binary.extent(at.function), at.needs(c.atExit, true))
+		e.addReturns(c, role)
+	}
+}

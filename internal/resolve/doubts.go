@@ -1,0 +1,34 @@
+package resolve
+
+import (
+	"fmt"
+	"strings"
+
+	"utrace/internal/fetch"
+	"utrace/internal/spec"
+)
+
+// doubts are notes on a valid comparison that seldom means what it seems to, and
+// would then count nothing without a word.
+func doubts(at spot, value fetch.Value, test *spec.Condition) []string {
+	name, literal, number := test.Value.Text, test.Literal, test.Literal.Rational()
+	isText := value.Kind == fetch.String || value.Kind == fetch.CommandName
+	isWholeRegister := (test.Value.Root == spec.Argument || test.Value.Root == spec.Result) && at.marker == nil &&
+		test.Value.Type.Kind == spec.Natural && value.TypeName == "s64" && (at.function == nil || !at.function.isGo)
+	var doubt string
+	switch {
+	case value.Unavailable != "":
+	case isText && test.Operator != spec.Matches && (strings.HasPrefix(literal.Text, "*") || strings.HasSuffix(literal.Text, "*")):
+		doubt = fmt.Sprintf("the * in %q is a plain character; ~ takes it as a wildcard", literal.Text)
+	case value.Kind == fetch.String && number != nil && number.Sign() > 0 && !strings.HasPrefix(literal.Text, "0x"):
+		doubt = fmt.Sprintf("%s is compared with the address of %s; put it in quotes to compare the text", literal.Text, name)
+	case !isText && value.Size > 1 && literal.Kind == spec.Quoted && len(literal.Text) == 1 && strings.Contains("0123456789", literal.Text):
+		doubt = fmt.Sprintf("%q is a character, whose code is %d; a number takes no quotes", literal.Text, literal.Text[0])
+	case isWholeRegister && number != nil && (number.Sign() < 0 || number.Sign() == 0 && (test.Operator == spec.Less || test.Operator == spec.GreaterOrEqual)):
+		doubt = fmt.Sprintf("%s is read as 64 bits, in which a negative int may look positive; if it is an int, write %[1]s:s32", name)
+	}
+	if doubt == "" {
+		return nil
+	}
+	return []string{doubt}
+}

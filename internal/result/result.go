@@ -1,0 +1,132 @@
+// Package result is what a run has found, as plain data, and the arithmetic on it.
+package result
+
+import (
+	"time"
+
+	"utrace/internal/reason"
+)
+
+// Status says whether an event's count is whole.
+type Status string
+
+// The statuses.
+const (
+	OK      Status = "ok"
+	Partial Status = "partial" // the reasons say what is missing
+	Skipped Status = "skipped" // there is no count
+)
+
+// Snapshot is the state of every event at one moment.
+type Snapshot struct {
+	Elapsed time.Duration
+	Events  []Event
+	// Overhead estimates the time that the probes added to the target.
+	Overhead time.Duration
+	// Notes concern the whole run.
+	Notes []string
+}
+
+// Event is one row of a report.
+type Event struct {
+	Name   string
+	Status Status
+	// Reasons say why the status is not OK.
+	Reasons []reason.Reason
+	Notes   []string
+	Sites   int
+	Count   uint64
+	// Overhead is the event's share of the snapshot's.
+	Overhead time.Duration
+	// Undecided hits are not counted: their condition needed an unavailable value.
+	Undecided uint64
+	// Unreturned counts, for an event of returns, the calls that made none that was seen.
+	Unreturned uint64
+	// Grouped is set if hits are counted by their values. Groups come most
+	// frequent first, and Overflow counts the hits that are in none.
+	Grouped  bool
+	Groups   []Group
+	Overflow uint64
+	// Weight sums the value that --weight names.
+	Weight    int64
+	Latency   *Latency
+	Histogram *ValueHistogram
+	// BucketsFull is set when histograms lack hits for want of room.
+	BucketsFull bool
+}
+
+// Group is the hits of an event that share their values and stack.
+type Group struct {
+	Values    []Value
+	Stack     *Stack
+	Count     uint64
+	Weight    int64
+	Latency   *Latency
+	Histogram *ValueHistogram
+}
+
+// Latency sums up timed calls, in nanoseconds.
+type Latency struct {
+	Calls, Unfinished uint64
+	Min, Max          uint64
+	Total, Self       uint64
+	// Correction is the probes' own cost that was taken out, over all calls.
+	Correction uint64
+	Durations  Histogram
+}
+
+// ValueHistogram is the distribution of the value that --hist names.
+type ValueHistogram struct {
+	Name    string
+	Buckets Histogram
+	// Unavailable counts the hits at which the value could not be read.
+	Unavailable uint64
+}
+
+// Hit is one line of a trace: a pass over a site, or a finished call. It and
+// its values are reused, so whoever keeps them must copy them.
+type Hit struct {
+	// Time is CLOCK_MONOTONIC in nanoseconds; for a call, that of its entry.
+	Time     uint64
+	Event    string
+	Site     string
+	PID, TID uint32
+	Comm     []byte
+	Values   []Value
+	Stack    *Stack
+
+	// Timed marks a finished call or span. Duration has the probes' own cost
+	// taken out, and End is the uncorrected time of its exit.
+	Timed         bool
+	Duration, End uint64
+	// Opening marks the entry of a call, which only trees ask for.
+	Opening bool
+	// Filtered marks the end of such a call, if it is not to be shown.
+	Filtered bool
+	// Strand is the thread or goroutine of a call, and Depth grows with its stack.
+	Strand    uint64
+	Goroutine bool
+	Depth     int64
+	// Caller is an entry's return address, which a tail call keeps.
+	Caller uint64
+}
+
+// Summary accounts for every hit of a trace.
+type Summary struct {
+	// Events were written and Lost were not; --sample left out the Skipped.
+	Events, Lost, Skipped uint64
+	// Unfinished calls and Undecided hits have no line.
+	Unfinished, Undecided uint64
+	Overhead              time.Duration
+}
+
+// Complete adds what the tallies know.
+func (s *Summary) Complete(snapshot *Snapshot) {
+	s.Overhead = snapshot.Overhead
+	for _, e := range snapshot.Events {
+		s.Undecided += e.Undecided
+		if e.Latency != nil {
+			s.Unfinished += e.Latency.Unfinished
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package addrspace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"utrace/internal/binary/cursor"
+	"utrace/internal/host/procfs"
+)
+
+const (
+	// ringSize holds the mappings of about 300 short programs.
+	ringSize = 256 << 10
+	// largestRecord is a mapping with a path of full length.
+	largestRecord = unix.PathMax + 128
+	// maxEvents is where watching the whole machine gets cheaper than watching
+	// each thread on each CPU.
+	maxEvents = 2048
+)
+
+type changeKind uint8
+
+const (
+	mapped changeKind = iota
+	executed
+	forked // also a new thread, whose pid is its parent's
+	exited
+	lost
+)
+
+// change is one record of the side band.
+type change struct {
+	kind        changeKind
+	time        uint64
+	pid, parent uint32
+	mapping     procfs.Mapping
+}
+
+// sideBand is a set of perf events that count nothing, with one ring per CPU.
+type sideBand struct {
+	descriptors []int
+	rings       [][]byte
+}
+
+// everyThread stands for the whole machine.
+const everyThread = -1
+
+// watch follows threads, and the threads and processes that they go on to start.
+func (b *sideBand) watch(threads []int, cpus int) error {
+	if len(threads)*cpus > maxEvents {
+		threads = []int{everyThread}
+	}
+	for cpu := range cpus {
+		owner := -1
+		for _, thread := range threads {
+			descriptor, err := openEvent(thread, cpu)
+			// The thread has ended, or the CPU is offline.
+			if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENODEV) {
+				continue
+			}
+			if err == nil {
+				b.descriptors = append(b.descriptors, descriptor)
+				if owner >= 0 {
+					err = unix.IoctlSetInt(descriptor, unix.PERF_EVENT_IOC_SET_OUTPUT, owner)
+				} else {
+					owner, err = descriptor, b.mapRing(descriptor)
+				}
+			}
+			if err != nil {
+				return fmt.Errorf("cannot follow memory mappings, which stacks need: perf event on CPU %d: %w", cpu, err)
+			}
+		}
+	}
+	return nil
+}
+
+func openEvent(thread, cpu int) (int, error) {
+	attributes := unix.PerfEventAttr{
+		Type:        unix.PERF_TYPE_SOFTWARE,
+		Config:      unix.PERF_COUNT_SW_DUMMY,
+		Size:        uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Sample_type: unix.PERF_SAMPLE_TIME,
+		Clockid:     unix.CLOCK_MONOTONIC,
+		Bits: unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitUseClockID |
+			unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask,
+	}
+	return unix.PerfEventOpen(&attributes, thread, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
+}
+
+func (b *sideBand) mapRing(descriptor int) error {
+	ring, err := unix.Mmap(descriptor, 0, os.Getpagesize()+ringSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err == nil {
+		b.rings = append(b.rings, ring)
+	}
+	return err
+}
+
+func (b *sideBand) close() {
+	for _, ring := range b.rings {
+		_ = unix.Munmap(ring)
+	}
+	for _, descriptor := range b.descriptors {
+		_ = unix.Close(descriptor)
+	}
+	*b = sideBand{}
+}
+
+// appendChanges empties the rings.
+func (b *sideBand) appendChanges(changes []change) []change {
+	for _, ring := range b.rings {
+		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0]))
+		head, tail := atomic.LoadUint64(&control.Data_head), control.Data_tail
+		if head == tail {
+			continue
+		}
+		data := ring[len(ring)-ringSize:]
+		records := make([]byte, head-tail)
+		wrapped := copy(records, data[tail%ringSize:])
+		copy(records[wrapped:], data)
+		atomic.StoreUint64(&control.Data_tail, head)
+		changes = appendRecords(changes, records)
+		// The kernel would own up to a loss only with this CPU's next record.
+		if len(records) > ringSize-largestRecord && len(changes) > 0 {
+			changes = append(changes, change{kind: lost, time: changes[len(changes)-1].time})
+		}
+	}
+	return changes
+}
+
+func appendRecords(changes []change, records []byte) []change {
+	const headerSize, timeSize = 8, 8
+	for all := cursor.At(records, 0); all.More(); {
+		kind, flags, size := all.U32(), all.U16(), uint64(all.U16())
+		body := all.Take(size - headerSize - timeSize)
+		c := change{time: all.U64(), pid: body.U32()}
+		switch {
+		case kind == unix.PERF_RECORD_MMAP2:
+			c.kind, c.mapping = mapped, parseMapping(&body)
+		case kind == unix.PERF_RECORD_COMM && flags&unix.PERF_RECORD_MISC_COMM_EXEC != 0:
+			c.kind = executed
+		case kind == unix.PERF_RECORD_FORK:
+			c.kind, c.parent = forked, body.U32()
+		case kind == unix.PERF_RECORD_EXIT:
+			c.kind = exited
+		default:
+			continue
+		}
+		// Processes outside our pid namespace all have pid 0.
+		if c.pid != 0 && !body.Failed() && !all.Failed() {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+func parseMapping(c *cursor.Cursor) procfs.Mapping {
+	c.Skip(4) // The thread.
+	start, length, offset := c.U64(), c.U64(), c.U64()
+	c.Skip(8) // The device, which on btrfs and overlayfs is not the one that stat gives.
+	inode := c.U64()
+	c.Skip(16) // The inode's generation, protection and flags.
+	path := strings.TrimSuffix(c.CString(), procfs.DeletedSuffix)
+	return procfs.Mapping{Start: start, End: start + length, Offset: offset, Inode: inode, Path: strings.Clone(path)}
+}
