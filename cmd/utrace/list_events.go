@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"utrace/internal/plan"
+	"utrace/internal/reason"
 	"utrace/internal/render"
 )
 
@@ -39,9 +40,10 @@ type siteRow struct {
 }
 
 type valueRow struct {
-	Name        string `json:"name"`
-	Type        string `json:"type,omitempty"`
-	Unavailable string `json:"unavailable,omitempty"`
+	Name        string      `json:"name"`
+	Type        string      `json:"type,omitempty"`
+	Unavailable string      `json:"unavailable,omitempty"`
+	ReasonCode  reason.Code `json:"reason_code,omitempty"`
 }
 
 type skippedRow struct {
@@ -78,7 +80,7 @@ func newSiteRow(site plan.Site) siteRow {
 		Moved: site.Moved, Cost: site.Cost.String(), Semaphore: site.Semaphore, Types: site.ArgumentTypes,
 	}
 	for _, value := range site.Values {
-		row.Values = append(row.Values, valueRow{value.Name, value.TypeName, value.Unavailable})
+		row.Values = append(row.Values, valueRow{value.Name, value.TypeName, value.Unavailable.Text, value.Unavailable.Code})
 	}
 	return row
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/render"
 	"utrace/internal/resolve"
 )
@@ -29,7 +30,8 @@ type variableRow struct {
 	Type      string `json:"type"`
 	Available bool   `json:"available"`
 	// Reason says why it is not, or what limits one that is.
-	Reason string `json:"reason,omitempty"`
+	Reason     string      `json:"reason,omitempty"`
+	ReasonCode reason.Code `json:"reason_code,omitempty"`
 }
 
 type scopeRow struct {
@@ -67,25 +69,25 @@ func varsFlags(flags *pflag.FlagSet) runner {
 const keptAtEntry = "saved by a probe at the function's entry"
 
 func newVariableRow(value fetch.Value) variableRow {
-	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable}
-	row.Available = value.Unavailable == "" && len(value.Members) == 0
+	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable.Text, ReasonCode: value.Unavailable.Code}
+	row.Available = !value.Unavailable.IsSet() && len(value.Members) == 0
 	for _, step := range value.Expr {
 		switch step {
 		case fetch.Step{Op: fetch.Require, Arg: fetch.OptimizedOut}:
-			row.Reason = "only on some hits"
+			row.Reason, row.ReasonCode = "only on some hits", reason.SomeHitsOnly
 		case fetch.Step{Op: fetch.Require, Arg: fetch.BeganUnseen}:
-			row.Reason = cmp.Or(row.Reason, keptAtEntry)
+			row.Reason, row.ReasonCode = cmp.Or(row.Reason, keptAtEntry), cmp.Or(row.ReasonCode, reason.KeptAtEntry)
 		}
 	}
 	for _, member := range value.Members {
 		part := newVariableRow(member)
 		row.Available = row.Available || part.Available
 		if !row.isLimited() {
-			row.Reason = cmp.Or(part.Reason, row.Reason)
+			row.Reason, row.ReasonCode = cmp.Or(part.Reason, row.Reason), cmp.Or(part.ReasonCode, row.ReasonCode)
 		}
 	}
 	if row.Available && row.isLimited() && len(value.Members) > 0 {
-		row.Reason = "partly unavailable"
+		row.Reason, row.ReasonCode = "partly unavailable", reason.PartlyUnavailable
 	}
 	return row
 }

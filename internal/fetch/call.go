@@ -12,7 +12,7 @@ func Call(position Expr, function uint64, checksum Expr) Expr {
 // AppendEntered adds the functions at whose entry the registers must be kept
 // for v to be read.
 func (v Value) AppendEntered(functions []uint64) []uint64 {
-	if v.Unavailable != "" {
+	if v.Unavailable.IsSet() {
 		return functions
 	}
 	for _, expr := range [...]Expr{v.Expr, v.Length} {

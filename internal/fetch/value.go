@@ -1,5 +1,7 @@
 package fetch
 
+import "utrace/internal/reason"
+
 // Kind says how a value is read and shown.
 type Kind uint8
 
@@ -36,7 +38,7 @@ type Value struct {
 	Enumerators map[int64]string
 
 	// Unavailable, if set, is shown in place of the value.
-	Unavailable string
+	Unavailable reason.Reason
 	Expr        Expr
 	// Length gives the bytes of a String that does not end in NUL, or the
 	// elements of an Array whose size is known only at run time.

@@ -28,8 +28,8 @@ func appendList(out []byte, values []result.Value, separator string, named bool)
 
 func appendValue(out []byte, v *result.Value) []byte {
 	switch {
-	case v.Unavailable != "":
-		return append(appendEscaped(append(out, '<'), []byte(v.Unavailable), false), '>')
+	case v.Unavailable.IsSet():
+		return append(appendEscaped(append(out, '<'), []byte(v.Unavailable.Text), false), '>')
 	case v.Enumerator != "":
 		return appendEscaped(out, []byte(v.Enumerator), false)
 	case v.Kind == fetch.String || v.Kind == fetch.CommandName:

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/result"
 )
 
@@ -20,7 +21,7 @@ func AppendJSONObject(out []byte, values []result.Value) []byte {
 
 func appendValueJSON(out []byte, v *result.Value) []byte {
 	switch {
-	case v.Unavailable != "":
+	case v.Unavailable.IsSet():
 		return append(out, "null"...)
 	case v.Enumerator != "":
 		return appendJSONString(out, v.Enumerator)
@@ -40,16 +41,14 @@ func appendValueJSON(out []byte, v *result.Value) []byte {
 	return appendScalar(out, v)
 }
 
-// appendCaveats writes the "unavailable" and "truncated" keys of values.
+// appendCaveats writes the "unavailable", "unavailable_codes" and "truncated" keys of values.
 func appendCaveats(out []byte, values []result.Value) []byte {
-	out = append(out, `"unavailable":{`...)
-	out = appendFlagged(out, values, "", false, func(out []byte, path string, v *result.Value) []byte {
-		if v.Unavailable == "" {
-			return out
-		}
-		return appendJSONString(append(appendJSONString(appendComma(out), path), ':'), v.Unavailable)
-	})
-	out = append(out, `},"truncated":[`...)
+	out = appendReasons(append(out, `"unavailable":`...), values, func(r reason.Reason) string { return r.Text })
+	if isEmpty := out[len(out)-2] == '{'; !isEmpty {
+		out = append(out, `,"unavailable_codes":`...)
+		out = appendReasons(out, values, func(r reason.Reason) string { return string(r.Code) })
+	}
+	out = append(out, `,"truncated":[`...)
 	out = appendFlagged(out, values, "", false, func(out []byte, path string, v *result.Value) []byte {
 		if !v.Truncated {
 			return out
@@ -59,11 +58,22 @@ func appendCaveats(out []byte, values []result.Value) []byte {
 	return append(out, ']')
 }
 
+// appendReasons writes an object with one part of the reason for each unavailable value, by its path.
+func appendReasons(out []byte, values []result.Value, part func(reason.Reason) string) []byte {
+	out = appendFlagged(append(out, '{'), values, "", false, func(out []byte, path string, v *result.Value) []byte {
+		if !v.Unavailable.IsSet() {
+			return out
+		}
+		return appendJSONString(append(appendJSONString(appendComma(out), path), ':'), part(v.Unavailable))
+	})
+	return append(out, '}')
+}
+
 // appendFlagged calls write for each value that has a caveat, with its path.
 func appendFlagged(out []byte, values []result.Value, parent string, indexed bool, write func([]byte, string, *result.Value) []byte) []byte {
 	for i := range values {
 		v := &values[i]
-		if v.Unavailable == "" && !v.Truncated && len(v.Members) == 0 {
+		if !v.Unavailable.IsSet() && !v.Truncated && len(v.Members) == 0 {
 			continue
 		}
 		path := v.Name
@@ -72,7 +82,7 @@ func appendFlagged(out []byte, values []result.Value, parent string, indexed boo
 		} else if parent != "" {
 			path = parent + "." + v.Name
 		}
-		if out = write(out, path, v); v.Unavailable == "" {
+		if out = write(out, path, v); !v.Unavailable.IsSet() {
 			out = appendFlagged(out, v.Members, path, v.Kind == fetch.Array, write)
 		}
 	}
@@ -88,5 +98,5 @@ func appendComma(out []byte) []byte {
 }
 
 func hasCaveats(values []result.Value) bool {
-	return slices.ContainsFunc(values, func(v result.Value) bool { return v.Unavailable != "" || v.Truncated || hasCaveats(v.Members) })
+	return slices.ContainsFunc(values, func(v result.Value) bool { return v.Unavailable.IsSet() || v.Truncated || hasCaveats(v.Members) })
 }

@@ -46,7 +46,7 @@ func (b *binary) parameters(at spot) ([]fetch.Value, error) {
 }
 
 func isWord(v fetch.Value) bool {
-	return v.Unavailable == "" && (v.Kind <= fetch.Bool || v.Kind == fetch.String && v.Size == 0 && v.Length == nil)
+	return !v.Unavailable.IsSet() && (v.Kind <= fetch.Bool || v.Kind == fetch.String && v.Size == 0 && v.Length == nil)
 }
 
 // nthWord returns the index of a C function's parameter that would be argument
@@ -60,7 +60,7 @@ func nthWord(at spot, parameters []fetch.Value, number int) int {
 		return -1
 	}
 	last := parameters[number-1]
-	if !isWord(last) && last.Unavailable == "" || slices.ContainsFunc(parameters[:number-1], func(v fetch.Value) bool { return !isWord(v) }) {
+	if !isWord(last) && !last.Unavailable.IsSet() || slices.ContainsFunc(parameters[:number-1], func(v fetch.Value) bool { return !isWord(v) }) {
 		return -1
 	}
 	return number - 1

@@ -29,7 +29,7 @@ func (r *reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comp
 		return fetch.Comparison{}, fmt.Errorf("%s is not one value here, so it cannot be compared", test.Value.Text)
 	}
 	value, literal := values[0], test.Literal
-	if value.Unavailable != "" {
+	if value.Unavailable.IsSet() {
 		return fetch.Comparison{Value: value}, nil
 	}
 	isText := value.Kind == fetch.String || value.Kind == fetch.CommandName

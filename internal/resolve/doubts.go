@@ -17,7 +17,7 @@ func doubts(at spot, value fetch.Value, test *spec.Condition) []string {
 		test.Value.Type.Kind == spec.Natural && value.TypeName == "s64" && (at.function == nil || !at.function.isGo)
 	var doubt string
 	switch {
-	case value.Unavailable != "":
+	case value.Unavailable.IsSet():
 	case isText && test.Operator != spec.Matches && (strings.HasPrefix(literal.Text, "*") || strings.HasSuffix(literal.Text, "*")):
 		doubt = fmt.Sprintf("the * in %q is a plain character; ~ takes it as a wildcard", literal.Text)
 	case value.Kind == fetch.String && number != nil && number.Sign() > 0 && !strings.HasPrefix(literal.Text, "0x"):

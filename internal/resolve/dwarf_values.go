@@ -148,5 +148,5 @@ func (r *reader) wherePossible(at spot) spot {
 }
 
 func lacksPart(value fetch.Value) bool {
-	return value.Unavailable != "" && value.Unavailable != variable.NotSetYet.Error() || slices.ContainsFunc(value.Members, lacksPart)
+	return value.Unavailable.IsSet() && value.Unavailable != variable.NotSetYet || slices.ContainsFunc(value.Members, lacksPart)
 }

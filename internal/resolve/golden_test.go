@@ -127,8 +127,8 @@ func writePlan(w *strings.Builder, plan *plan.Plan) {
 }
 
 func valueText(value fetch.Value) string {
-	if value.Unavailable != "" {
-		return "unavailable: " + value.Unavailable
+	if value.Unavailable.IsSet() {
+		return "unavailable: " + value.Unavailable.Text
 	}
 	formats := map[fetch.Op]string{
 		fetch.Const: "%d", fetch.Register: "r%d", fetch.Address: "@%#x", fetch.Load: "load%d",

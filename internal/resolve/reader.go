@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/resolve/place"
 	"utrace/internal/spec"
 )
@@ -212,12 +213,13 @@ func (r *reading) join(other reading) {
 }
 
 // lost makes every value unavailable.
-func (r *reading) lost(reason string) reading {
+func (r *reading) lost(text string) reading {
+	why := reason.Overwritten.Because(text)
 	for i, value := range r.values {
-		r.values[i] = fetch.Value{Name: value.Name, Unavailable: reason}
+		r.values[i] = fetch.Value{Name: value.Name, Unavailable: why}
 	}
 	for i, comparison := range r.comparisons {
-		r.comparisons[i].Value = fetch.Value{Name: comparison.Value.Name, Unavailable: reason}
+		r.comparisons[i].Value = fetch.Value{Name: comparison.Value.Name, Unavailable: why}
 	}
 	return *r
 }
@@ -237,7 +239,8 @@ func (r *reading) needs() place.Needs {
 func unavailable(name string, err error) fetch.Value {
 	value := fetch.Value{Name: name, Size: 8}
 	if err != nil {
-		value.Unavailable, _, _ = strings.Cut(strings.ReplaceAll(err.Error(), "\n", ";"), ";")
+		value.Unavailable = reason.NotAtSite.Of(err)
+		value.Unavailable.Text, _, _ = strings.Cut(strings.ReplaceAll(err.Error(), "\n", ";"), ";")
 	}
 	return value
 }

@@ -50,7 +50,7 @@ func (o operand) pointer() fetch.Expr {
 
 // follow applies a value's steps and type to a root that has no debug info.
 func follow(o operand, wanted spec.Value) (fetch.Value, error) {
-	if o.value.Unavailable != "" {
+	if o.value.Unavailable.IsSet() {
 		return retype(o, wanted)
 	}
 	for i, step := range wanted.Steps {
@@ -84,7 +84,7 @@ func follow(o operand, wanted spec.Value) (fetch.Value, error) {
 func retype(o operand, wanted spec.Value) (fetch.Value, error) {
 	value, err := o.value, error(nil)
 	switch t := wanted.Type; {
-	case value.Unavailable != "":
+	case value.Unavailable.IsSet():
 		if t.Kind != spec.Natural {
 			value = fetch.Value{Size: wordSize, TypeName: t.String(), Unavailable: value.Unavailable}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/spec"
 )
 
@@ -90,7 +91,7 @@ func (b *binary) root(at spot, wanted spec.Value) (operand, error) {
 func inRegister(number int, wanted spec.Value) operand {
 	value := scalar(fetch.Signed, wordSize, fetch.InRegister(number))
 	if wanted.Type.Kind == spec.Float && wanted.Type.Length == 0 && len(wanted.Steps) == 0 {
-		value.Unavailable = "floats are passed in vector registers, which a probe cannot read"
+		value.Unavailable = reason.VectorRegister.Because("floats are passed in vector registers, which a probe cannot read")
 	}
 	return operand{value: value}
 }

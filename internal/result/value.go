@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
 // Value is something read from the target.
@@ -21,7 +22,7 @@ type Value struct {
 	Text        []byte
 	Members     []Value
 	Truncated   bool
-	Unavailable string
+	Unavailable reason.Reason
 }
 
 // CloneValues copies values out of the buffers that they were decoded from.
@@ -48,7 +49,7 @@ func appendKey(key []byte, values []Value) []byte {
 	for i := range values {
 		v := &values[i]
 		key = binary.BigEndian.AppendUint64(append(key, byte(v.Kind)), v.Bits)
-		for _, text := range [...]string{v.Name, v.Enumerator, v.Unavailable, string(v.Text)} {
+		for _, text := range [...]string{v.Name, v.Enumerator, v.Unavailable.Text, string(v.Text)} {
 			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
 		}
 		if v.Truncated {

@@ -15,7 +15,7 @@ func (a *assembler) condition(root *fetch.Condition) {
 	negated := map[int]bool{}
 	verdict := verdictSteps(root, false, negated)
 	for _, c := range a.site.Comparisons {
-		if c.Value.Unavailable != "" {
+		if c.Value.Unavailable.IsSet() {
 			continue
 		}
 		offset := a.fieldOf(c.Value)

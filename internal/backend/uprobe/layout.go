@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/result"
 )
 
@@ -56,7 +57,7 @@ func (l *layout) mirror(sources []fetch.Value) []result.Value {
 	for i, source := range sources {
 		values[i] = result.Value{Name: source.Name, Kind: source.Kind, Size: source.Size, Truncated: source.Cut, Unavailable: source.Unavailable}
 		switch {
-		case source.Unavailable != "":
+		case source.Unavailable.IsSet():
 		case source.Kind == fetch.Struct || source.Kind == fetch.Array:
 			values[i].Members = l.mirror(source.Members)
 			if source.Length != nil {
@@ -116,7 +117,7 @@ func (l *layout) decode(data []byte, reasons *outcomeReasons) []result.Value {
 		switch {
 		case !f.source.IsScalar():
 			v.Text = content
-		case v.Unavailable != "":
+		case v.Unavailable.IsSet():
 		case v.Kind == fetch.Array:
 			length, room := binary.LittleEndian.Uint64(content), uint64(cap(v.Members))
 			v.Members, v.Truncated = v.Members[:min(length, room)], length > room
@@ -129,22 +130,22 @@ func (l *layout) decode(data []byte, reasons *outcomeReasons) []result.Value {
 }
 
 // outcomeReasons says why a value is missing, for each outcome that means so.
-type outcomeReasons [sampleOutcomeOUTCOME_REQUIRED + fetch.BeganUnseen + 1]string
+type outcomeReasons [sampleOutcomeOUTCOME_REQUIRED + fetch.BeganUnseen + 1]reason.Reason
 
 func newOutcomeReasons(maySleep bool) *outcomeReasons {
 	reasons := &outcomeReasons{
-		sampleOutcomeOUTCOME_NULL:              "null pointer",
-		sampleOutcomeOUTCOME_UNREADABLE:        "unreadable memory",
-		sampleOutcomeOUTCOME_DIVISION:          "division by zero",
-		sampleOutcomeOUTCOME_FOREIGN_NAMESPACE: "in another pid namespace",
+		sampleOutcomeOUTCOME_NULL:              reason.NullPointer.Because("null pointer"),
+		sampleOutcomeOUTCOME_UNREADABLE:        reason.UnreadableMemory.Because("unreadable memory"),
+		sampleOutcomeOUTCOME_DIVISION:          reason.DivisionByZero.Because("division by zero"),
+		sampleOutcomeOUTCOME_FOREIGN_NAMESPACE: reason.OtherPIDNamespace.Because("in another pid namespace"),
 
-		sampleOutcomeOUTCOME_REQUIRED + fetch.OutOfRange:   "index out of range",
-		sampleOutcomeOUTCOME_REQUIRED + fetch.OptimizedOut: "optimized out",
-		sampleOutcomeOUTCOME_REQUIRED + fetch.NotAllocated: "thread-local storage is not allocated yet",
-		sampleOutcomeOUTCOME_REQUIRED + fetch.BeganUnseen:  "overwritten, and the start of this call is not on record",
+		sampleOutcomeOUTCOME_REQUIRED + fetch.OutOfRange:   reason.IndexOutOfRange.Because("index out of range"),
+		sampleOutcomeOUTCOME_REQUIRED + fetch.OptimizedOut: reason.OptimizedOut.Because("optimized out"),
+		sampleOutcomeOUTCOME_REQUIRED + fetch.NotAllocated: reason.TLSNotAllocated.Because("thread-local storage is not allocated yet"),
+		sampleOutcomeOUTCOME_REQUIRED + fetch.BeganUnseen:  reason.Overwritten.Because("overwritten, and the start of this call is not on record"),
 	}
 	if !maySleep {
-		reasons[sampleOutcomeOUTCOME_UNREADABLE] = "unreadable memory, or a page that this kernel cannot bring in"
+		reasons[sampleOutcomeOUTCOME_UNREADABLE].Text = "unreadable memory, or a page that this kernel cannot bring in"
 	}
 	return reasons
 }

@@ -121,7 +121,7 @@ func TestKernelComputesAsGoDoes(t *testing.T) {
 	}
 	p := &plan.Plan{Files: []*plan.File{file}, Events: []*plan.Event{{Sites: sites}}}
 	for i, got := range traceSelf(t, p, Options{Link: MultiLinks}, functions[0])[0].Groups[0].Values {
-		if got.Bits != want[i] || got.Unavailable != "" {
+		if got.Bits != want[i] || got.Unavailable.IsSet() {
 			t.Errorf("%v gives %+v; want %#x", sites[0].Values[i].Expr, got, want[i])
 		}
 	}

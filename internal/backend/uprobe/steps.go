@@ -138,7 +138,7 @@ func (a *assembler) store(f field) {
 // measure hands the value called name, if this site has it, to op.
 func (a *assembler) measure(name string, op sampleOp) {
 	for _, v := range a.site.Values {
-		if name == "" || v.Name != name || v.Unavailable != "" {
+		if name == "" || v.Name != name || v.Unavailable.IsSet() {
 			continue
 		}
 		if !v.IsScalar() || v.Kind == fetch.Float {

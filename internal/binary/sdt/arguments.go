@@ -11,6 +11,7 @@ import (
 	"utrace/internal/binary/isa"
 	"utrace/internal/binary/object"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
 // maxOperandLength is far above the longest mangled name in an operand.
@@ -40,9 +41,9 @@ func (c *Compiler) Arguments(site Site) []fetch.Value {
 		a := parseArgument(c.machine, text)
 		value := fetch.Value{Name: "arg" + strconv.Itoa(i+1), Kind: a.kind, Size: a.size, TypeName: a.typeName()}
 		if !a.fitsWord() {
-			value.Size, value.Unavailable = 8, fmt.Sprintf("a marker argument of type %s cannot be read", a.typeName())
+			value.Size, value.Unavailable = 8, reason.UnsupportedType.Becausef("a marker argument of type %s cannot be read", a.typeName())
 		} else if expr, err := c.compile(a); err != nil {
-			value.Unavailable = err.Error()
+			value.Unavailable = reason.BadMarkerArgument.Of(err)
 		} else {
 			value.Expr = expr
 		}

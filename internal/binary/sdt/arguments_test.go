@@ -104,7 +104,7 @@ func TestOperands(t *testing.T) {
 	} {
 		for operand, want := range cases {
 			values := testCompiler(machine).Arguments(Site{Operands: operand})
-			if len(values) != 1 || values[0].Unavailable != "" {
+			if len(values) != 1 || values[0].Unavailable.IsSet() {
 				t.Errorf("%s: %+v", operand, values)
 			} else if got := evaluate(values[0].Expr); got != want {
 				t.Errorf("%s gives %#x, want %#x", operand, got, want)
@@ -121,7 +121,7 @@ func TestABadOperandSpoilsOnlyItself(t *testing.T) {
 		"8@%nothing": "not a register", "8@table-table": "not a form",
 	} {
 		values := testCompiler(elf.EM_X86_64).Arguments(Site{Operands: "-4@$1 " + operand + " -4@$3"})
-		if len(values) != 3 || !strings.Contains(values[1].Unavailable, reason) || evaluate(values[0].Expr) != 1 || evaluate(values[2].Expr) != 3 {
+		if len(values) != 3 || !strings.Contains(values[1].Unavailable.Text, reason) || evaluate(values[0].Expr) != 1 || evaluate(values[2].Expr) != 3 {
 			t.Errorf("%s: got %+v, want the reason %q", operand, values, reason)
 		}
 	}
@@ -159,7 +159,7 @@ func FuzzArguments(f *testing.F) {
 	f.Fuzz(func(t *testing.T, operands string) {
 		for _, machine := range []elf.Machine{elf.EM_X86_64, elf.EM_AARCH64} {
 			for _, value := range testCompiler(machine).Arguments(Site{Operands: operands}) {
-				if (value.Expr == nil) == (value.Unavailable == "") {
+				if (value.Expr == nil) != value.Unavailable.IsSet() {
 					t.Fatalf("%+v is neither readable nor unavailable", value)
 				}
 				if value.Expr != nil {

@@ -112,7 +112,7 @@ func TestEveryOperandOfTheCrossCompilersIsKnown(t *testing.T) {
 			for _, marker := range markers {
 				for _, site := range marker.Sites {
 					for _, value := range NewCompiler(file, file.Symbols).Arguments(site) {
-						if value.Unavailable != "" && !strings.Contains(value.Unavailable, "vector") {
+						if value.Unavailable.IsSet() && !strings.Contains(value.Unavailable.Text, "vector") {
 							t.Errorf("%v %s: %s", compiler, level, value.Unavailable)
 						}
 					}

@@ -25,7 +25,7 @@ func TestEveryOperandOnThisMachineParses(t *testing.T) {
 		for _, marker := range found.Markers {
 			for _, site := range marker.Sites {
 				for _, value := range compiler.Arguments(site) {
-					switch reason := value.Unavailable; {
+					switch reason := value.Unavailable.Text; {
 					case reason == "":
 						read++
 					case strings.Contains(reason, "stripped"), strings.Contains(reason, "vector"),

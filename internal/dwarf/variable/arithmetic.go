@@ -5,9 +5,10 @@ import (
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/dwarf/dwarfop"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
-const tooWide unavailable = "wider than 64 bits"
+var tooWide = reason.UnsupportedType.Because("wider than 64 bits")
 
 // arithmetic runs the operations that compute. A typed term is kept extended to
 // 64 bits, so the machine's operations are right for it.

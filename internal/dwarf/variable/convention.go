@@ -9,6 +9,7 @@ import (
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/spec"
 )
 
@@ -269,18 +270,18 @@ func (f *Frame) Result(wanted spec.Value) (Operand, error) {
 	return f.operand(o, wanted)
 }
 
-const returnsNothing unavailable = "the function returns nothing"
+var returnsNothing = reason.NoResult.Because("the function returns nothing")
 
 func (f *Frame) resultLocation(t dataType) location {
 	const secondResult, floatResults = 1, 4 // rdx or x1
 	how := f.classify(t)
 	switch {
 	case !f.followsConvention():
-		return nowhere(unavailable("the compiler changed this copy's signature, and may have dropped its result"))
+		return nowhere(reason.OptimizedOut.Because("the compiler changed this copy's signature, and may have dropped its result"))
 	case !how.known:
-		return nowhere(unavailable("the way in which this type is returned is not known"))
+		return nowhere(reason.UnknownLocation.Because("the way in which this type is returned is not known"))
 	case returnsInMemory(t, how) && f.isARM:
-		return nowhere(unavailable("returned in memory whose address is not kept"))
+		return nowhere(reason.Overwritten.Because("returned in memory whose address is not kept"))
 	case returnsInMemory(t, how):
 		return inMemory(fetch.InRegister(f.abi.Result))
 	case how.words == nil:

@@ -132,7 +132,7 @@ func checkValue(t testing.TB, value fetch.Value, depth int) (readable int) {
 	switch {
 	case depth > variable.MaxDepth:
 		t.Fatalf("%s is nested too deeply", value.Name)
-	case value.Unavailable != "":
+	case value.Unavailable.IsSet():
 	case value.Kind == fetch.Struct || value.Kind == fetch.Array:
 		for _, member := range value.Members {
 			readable += checkValue(t, member, depth+1)

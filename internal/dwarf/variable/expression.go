@@ -1,13 +1,13 @@
 package variable
 
 import (
-	"fmt"
 	"slices"
 
 	"utrace/internal/binary/cursor"
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/dwarf/dwarfop"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
 // Limits on one DWARF expression, far above what compilers write.
@@ -15,9 +15,11 @@ const (
 	maxOperations = 4096
 	maxTermSteps  = 1024
 	maxNesting    = 8
+)
 
-	tooComplex unavailable = "its location is too complex for a probe"
-	inFloats   unavailable = "computed in floating point, which a probe cannot do"
+var (
+	tooComplex = reason.LocationTooHard.Because("its location is too complex for a probe")
+	inFloats   = reason.VectorRegister.Because("computed in floating point, which a probe cannot do")
 )
 
 // term is an element of the expression stack: code that yields it, and its type.
@@ -146,7 +148,7 @@ func (c *compiler) operate(op uint8) {
 			c.pushNumber(c.code.Signed(size))
 		}
 	case !c.source(op) && !c.shuffle(op) && !c.describe(op) && !c.arithmetic(op) && !c.typed(op):
-		c.fail(unavailable(fmt.Sprintf("its location uses DWARF operation %#x, which is not supported", op)))
+		c.fail(reason.LocationTooHard.Becausef("its location uses DWARF operation %#x, which is not supported", op))
 		c.code.Fail()
 	}
 }
@@ -315,7 +317,7 @@ func (c *compiler) describe(op uint8) bool {
 	case dwarfop.ImplicitPointer, dwarfop.GNUImplicitPointer:
 		c.current = &piece{pointee: c.unit.EntryAtSection(c.code.SectionOffset(c.unit.Wide())), pointeeOffset: c.code.SLEB() % maxSize}
 	case dwarfop.GNUUninitialized:
-		c.fail(unavailable("not initialized yet"))
+		c.fail(reason.NotSetYet.Because("not initialized yet"))
 	case dwarfop.Piece:
 		c.finishSized(8*(c.code.ULEB()%maxSize), 0)
 	case dwarfop.BitPiece:

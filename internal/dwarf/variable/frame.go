@@ -17,6 +17,7 @@ import (
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/dwarf/dwarfop"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
 // Program keeps what the frames of one file have looked up.
@@ -94,7 +95,7 @@ func (f *Frame) callFrameAddress() (fetch.Expr, error) {
 	row, ok := f.data.Unwinding().Row(f.point.Address)
 	switch {
 	case !ok:
-		return nil, unavailable("the file has no call frame information for this function")
+		return nil, reason.UnknownLocation.Because("the file has no call frame information for this function")
 	case row.CFA.Kind == cfi.IsRegister:
 		base, err := f.register(uint64(row.CFA.Register))
 		return plus(base, row.CFA.Offset), err

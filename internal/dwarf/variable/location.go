@@ -6,20 +6,17 @@ import (
 
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
-// unavailable is the reason why a value that was rightly asked for cannot be read.
-type unavailable string
-
-func (u unavailable) Error() string { return string(u) }
-
-const (
-	optimizedOut     unavailable = "optimized out"
-	inVectorRegister unavailable = "in a vector or floating-point register"
-	frameNotReady    unavailable = "the function's frame is not set up here"
-	notInMemory      unavailable = "not in memory here, so it has no address"
-	NotSetYet        unavailable = "not set yet at the function's entry"
-	damaged          unavailable = "its debug info is damaged"
+// Reasons why a value that was rightly asked for cannot be read.
+var (
+	optimizedOut     = reason.OptimizedOut.Because("optimized out")
+	inVectorRegister = reason.VectorRegister.Because("in a vector or floating-point register")
+	frameNotReady    = reason.NotSetYet.Because("the function's frame is not set up here")
+	notInMemory      = reason.NotInMemory.Because("not in memory here, so it has no address")
+	NotSetYet        = reason.NotSetYet.Because("not set yet at the function's entry")
+	damaged          = reason.BadDebugInfo.Because("its debug info is damaged")
 )
 
 // piece is where some bits of a variable are. One of its sources is set.
@@ -44,7 +41,7 @@ func inMemory(address fetch.Expr) location { return location{{address: address}}
 
 func inWord(word fetch.Expr) location { return location{{word: word}} }
 
-func nowhere(reason error) location { return location{{missing: reason}} }
+func nowhere(why error) location { return location{{missing: why}} }
 
 // from drops the first offset bits. In memory, offset may be negative.
 func (l location) from(offset int64) location {
@@ -104,7 +101,7 @@ func (p piece) read(bits int64) (fetch.Expr, error) {
 	case p.missing != nil:
 		return nil, p.missing
 	case p.pointee.Exists():
-		return nil, unavailable("the pointer is optimized out, but * and -> reach its target")
+		return nil, reason.OptimizedOut.Because("the pointer is optimized out, but * and -> reach its target")
 	case p.address != nil:
 		address, shift := plus(p.address, p.skip>>3), p.skip&7
 		word := shiftRight(address.Deref(int(min(wordSize, (shift+bits+7)/8))), shift)
@@ -126,16 +123,16 @@ func (p piece) read(bits int64) (fetch.Expr, error) {
 
 // whyMissing returns the reason if no piece at all can be read.
 func (l location) whyMissing() error {
-	reason := l[0].missing
+	why := l[0].missing
 	for _, p := range l {
 		if p.missing == nil {
 			return nil
 		}
-		if errors.Is(reason, optimizedOut) {
-			reason = p.missing
+		if errors.Is(why, optimizedOut) {
+			why = p.missing
 		}
 	}
-	return reason
+	return why
 }
 
 func shiftRight(e fetch.Expr, bits int64) fetch.Expr {

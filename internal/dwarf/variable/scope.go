@@ -10,6 +10,7 @@ import (
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/dwarf/dwarfop"
+	"utrace/internal/reason"
 )
 
 const tagGNUParameterPack dwarf.Tag = 0x4108
@@ -119,7 +120,7 @@ func (f *Frame) object(v Variable) instance {
 	case isStatic(v.entry):
 		o.at = f.locate(v.entry)
 	case f.point.Detached:
-		o.at = nowhere(unavailable("the debug info does not say which inlined copy this is"))
+		o.at = nowhere(reason.UnknownLocation.Because("the debug info does not say which inlined copy this is"))
 	case f.atFirstInstruction() && !f.point.Function.IsInlined() && debuginfo.LanguageOf(f.point.Function.Entry) == debuginfo.Go:
 		if parameter, ok := f.goAtEntry(v); ok {
 			return parameter

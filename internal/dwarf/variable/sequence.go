@@ -6,6 +6,7 @@ import (
 
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
 // sequence is elements in a row whose number is known only at run time: a string
@@ -134,7 +135,7 @@ func (f *Frame) elementOf(s sequence, n int64) instance {
 	case s.missing != nil:
 		return instance{dataType: s.element, at: nowhere(s.missing)}
 	case stride < 0 || stride > maxSize>>16:
-		return instance{dataType: s.element, at: nowhere(unavailable("the size of its elements is not known"))}
+		return instance{dataType: s.element, at: nowhere(reason.IncompleteType.Because("the size of its elements is not known"))}
 	}
 	inRange := fetch.Constant(n).Combine(fetch.LessUnsigned, s.length)
 	return instance{dataType: s.element, at: inMemory(s.start.Provided(inRange, fetch.OutOfRange).Plus(n * stride))}

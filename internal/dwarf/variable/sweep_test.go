@@ -109,7 +109,7 @@ func (s sweep) whyUnread(p pair) string {
 
 // whyUnread is "" if any part of the value is read.
 func whyUnread(value fetch.Value) string {
-	reason := value.Unavailable
+	reason := value.Unavailable.Text
 	for _, member := range value.Members {
 		if reason = whyUnread(member); reason == "" {
 			break

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/spec"
 )
 
@@ -61,7 +62,7 @@ func (f *Frame) operand(o instance, wanted spec.Value) (Operand, error) {
 		result.Value = s.text(result.Value)
 	case isSequence && wanted.Type.Length > 0 && s.missing == nil:
 		result = Operand{Value: fetch.Value{Kind: fetch.Hex, Size: wordSize, Expr: s.start}}
-	case result.Address != nil && result.Value.Unavailable != "":
+	case result.Address != nil && result.Value.Unavailable.IsSet():
 		result.Value = fetch.Value{Kind: fetch.Array} // only its type was the obstacle
 	}
 	return result, nil
@@ -132,8 +133,8 @@ func withExpr(v fetch.Value) func(fetch.Expr, error) fetch.Value {
 	}
 }
 
-func missing(v fetch.Value, reason error) fetch.Value {
-	return fetch.Value{Name: v.Name, TypeName: v.TypeName, Size: wordSize, Unavailable: reason.Error()}
+func missing(v fetch.Value, why error) fetch.Value {
+	return fetch.Value{Name: v.Name, TypeName: v.TypeName, Size: wordSize, Unavailable: reason.BadDebugInfo.Of(why)}
 }
 
 func (s sequence) text(v fetch.Value) fetch.Value {
@@ -153,7 +154,7 @@ func scalar(v fetch.Value, o instance, t dataType) fetch.Value {
 	case size > wordSize:
 		return missing(v, tooWide)
 	case size <= 0 || size&(size-1) != 0 || encoding == encodingComplex || encoding == encodingFloat && size < 4:
-		return missing(v, unavailable("its type is not supported"))
+		return missing(v, reason.UnsupportedType.Because("its type is not supported"))
 	case t.isPointer() && !t.isReference() && typeOf(t.Entry).bare().isCharacter():
 		v.Kind, v.Size = fetch.String, 0
 	case t.isPointer():
@@ -197,9 +198,9 @@ func (r *renderer) record(v fetch.Value, o instance, t dataType, depth int) fetc
 	case o.at.whyMissing() != nil && t.size() != 0:
 		obstacle = o.at.whyMissing()
 	case t.Flag(dwarf.AttrDeclaration):
-		obstacle = unavailable("its type is only declared")
+		obstacle = reason.IncompleteType.Because("its type is only declared")
 	case t.hasVariants():
-		obstacle = unavailable("enums with data are not supported")
+		obstacle = reason.UnsupportedType.Because("enums with data are not supported")
 	}
 	if obstacle != nil {
 		r.leaves--
@@ -219,7 +220,7 @@ func (r *renderer) array(v fetch.Value, o instance, t dataType, depth int) fetch
 	stride := r.complete(element.bare()).size()
 	if obstacle := o.at.whyMissing(); obstacle != nil || stride < 0 {
 		if r.leaves--; obstacle == nil {
-			obstacle = unavailable("the size of its elements is not known")
+			obstacle = reason.IncompleteType.Because("the size of its elements is not known")
 		}
 		return missing(v, obstacle)
 	}

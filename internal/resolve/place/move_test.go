@@ -102,7 +102,7 @@ func TestValuesFollowTheProbe(t *testing.T) {
 	inMemory, inRegister := fetch.Value{Expr: fetch.InRegister(4).Deref(8)}, fetch.Value{Expr: fetch.InRegister(5)}
 	request.Needs.Add(inMemory, inRegister)
 	site := mustPlace(t, code, request)
-	if code.Rebase(site, inMemory).Unavailable == "" || code.Rebase(site, inRegister).Unavailable != "" {
+	if !code.Rebase(site, inMemory).Unavailable.IsSet() || code.Rebase(site, inRegister).Unavailable.IsSet() {
 		t.Error("after a store, memory and only memory must be unavailable")
 	}
 }

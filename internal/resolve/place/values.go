@@ -5,6 +5,7 @@ import (
 
 	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 )
 
 // Needs is the state of the program that values are read from.
@@ -22,7 +23,7 @@ func (n *Needs) Add(values ...fetch.Value) {
 }
 
 func (n *Needs) addSteps(v fetch.Value) {
-	if v.Unavailable != "" {
+	if v.Unavailable.IsSet() {
 		return
 	}
 	n.Memory = n.Memory || v.Kind == fetch.String
@@ -54,7 +55,7 @@ func (c *Code) Rebase(s Site, v fetch.Value) fetch.Value {
 	needs.addSteps(v)
 	needs.Registers &^= isa.SetOf(c.abi.ProgramCounter)
 	if !s.Preserves(needs) {
-		v.Unavailable = "may have changed before the first instruction that can be probed"
+		v.Unavailable = reason.Overwritten.Because("may have changed before the first instruction that can be probed")
 		v.Expr, v.Length = nil, nil
 	}
 	v.Expr, v.Length = c.rebase(s, v.Expr), c.rebase(s, v.Length)
