@@ -2,12 +2,13 @@ package gotable
 
 import (
 	"math"
+	"strings"
 
 	"utrace/internal/binary/cursor"
 )
 
-// Frame is a place in the source.
-type Frame struct {
+// Position is a place in the source.
+type Position struct {
 	Function, File string
 	Line           int
 	// Inlined frames were compiled into the frame that follows them.
@@ -27,20 +28,21 @@ func (t *Table) FrameSize(pc uint64) (int64, bool) {
 
 // Frames returns the calls that are active at pc, innermost first; none if pc
 // is not in Go code.
-func (t *Table) Frames(pc uint64) []Frame {
+func (t *Table) Frames(pc uint64) []Position {
 	const maxInlineDepth = 256
 	r, ok := t.recordAt(pc)
 	if !ok {
 		return nil
 	}
-	var frames []Frame
+	var frames []Position
 	for offset := pc - r.Start; ; {
-		frame := Frame{Function: r.Name, File: t.file(&r, offset), Line: int(max(t.value(r.lines, offset), 0))}
+		frame := Position{File: strings.Clone(t.file(&r, offset)), Line: int(max(t.value(r.lines, offset), 0))}
 		name, callOffset, inlined := t.inlinedAt(&r, offset)
 		if !inlined || len(frames) == maxInlineDepth {
+			frame.Function = strings.Clone(r.Name)
 			return append(frames, frame)
 		}
-		frame.Function, frame.Inlined, offset = name, true, callOffset
+		frame.Function, frame.Inlined, offset = strings.Clone(name), true, callOffset
 		frames = append(frames, frame)
 	}
 }
@@ -86,7 +88,8 @@ func (t *Table) value(table uint32, offset uint64) int32 {
 			return -1
 		}
 		value += int32(zigzag>>1) ^ -int32(zigzag&1)
-		if end += c.ULEB() * t.quantum; offset < end {
+		end += c.ULEB() * t.quantum
+		if offset < end {
 			return value
 		}
 	}

@@ -61,7 +61,7 @@ func (m image) findModule(section *elf.Section) *Table {
 		}
 		header := m.file.BytesAt(word(wordHeader))
 		t := parseHeader(header)
-		if t == nil || uint64(len(header)-len(t.names)) != distance {
+		if t == nil || t.namesOffset != distance {
 			continue
 		}
 		t.text, t.functionData = word(wordText), m.file.BytesAt(word(wordFunctionDataGo118))

@@ -1,12 +1,16 @@
 // Package gotable reads the function table that Go's linker leaves in every
-// program, stripped or not, from Go 1.18 on. It copies nothing and parses only
-// what is asked for; debug/gosym does neither, and knows no frame sizes or inlining.
-// All addresses are link-time addresses.
+// program, stripped or not, from Go 1.18 on. All addresses are link-time addresses.
+//
+// debug/gosym reads the same table, but knows neither frame sizes nor inlining,
+// which stacks need. It also decodes every function before the first question:
+// listing those of the go command takes it three times as long and 16,000
+// allocations in place of 4 (BenchmarkOpen).
 package gotable
 
 import (
 	"encoding/binary"
 	"sort"
+	"strings"
 
 	"utrace/internal/binary/cursor"
 )
@@ -16,8 +20,8 @@ const (
 	magicGo120 = 0xfffffff1
 )
 
-// Table is a program's function table. It is safe for concurrent use, and valid
-// until the file is closed.
+// Table is a program's function table. It is safe for concurrent use until the
+// file is closed. What its methods return stays valid after that.
 type Table struct {
 	// hasStartLines is the one change in layout that Go 1.20 made.
 	hasStartLines bool
@@ -26,7 +30,10 @@ type Table struct {
 	count   int
 	// text is the address that function entries count from.
 	text uint64
+	// namesOffset is the distance from the header to the names.
+	namesOffset uint64
 
+	// These parts lie in the mapped file.
 	names, unitFiles, fileNames, values, functions, functionData []byte
 }
 
@@ -46,9 +53,10 @@ type Function struct {
 	DeferReturn uint64
 }
 
-// record is the runtime's _func.
+// record is the runtime's _func. Its Name still points into the file.
 type record struct {
 	Function
+	nameOffset                     uint32
 	frameSizes, files, lines, unit uint32
 	// valueTables and data are arrays of 32-bit offsets.
 	valueTables, data []byte
@@ -64,6 +72,8 @@ func parseHeader(data []byte) *Table {
 	count := c.U64()
 	c.Skip(16) // The number of files, and a text address that newer linkers leave out.
 	t := &Table{hasStartLines: magic == magicGo120, quantum: uint64(quantum)}
+	offsets := c
+	t.namesOffset = offsets.U64()
 	for _, part := range []*[]byte{&t.names, &t.unitFiles, &t.fileNames, &t.values, &t.functions} {
 		start := cursor.At(data, c.U64())
 		*part = start.Rest()
@@ -72,14 +82,17 @@ func parseHeader(data []byte) *Table {
 		return nil
 	}
 	t.count = int(count)
+	t.names = t.names[:max(0, len(t.names)-len(t.unitFiles))]
 	return t
 }
 
 // Functions returns every function, in address order.
 func (t *Table) Functions() []Function {
 	functions := make([]Function, 0, t.count)
+	names := string(t.names) // One copy serves all.
 	for i := range t.count {
 		if r, ok := t.record(i); ok {
+			r.Name = names[r.nameOffset:][:len(r.Name)]
 			functions = append(functions, r.Function)
 		}
 	}
@@ -89,6 +102,7 @@ func (t *Table) Functions() []Function {
 // FunctionAt returns the Go function around pc.
 func (t *Table) FunctionAt(pc uint64) (Function, bool) {
 	r, ok := t.recordAt(pc)
+	r.Name = strings.Clone(r.Name)
 	return r.Function, ok
 }
 
@@ -113,7 +127,8 @@ func (t *Table) record(i int) (record, bool) {
 	c := cursor.At(t.functions, uint64(binary.LittleEndian.Uint32(t.functions[8*i+4:])))
 	r := record{Function: Function{Start: t.start(i), End: t.start(i + 1)}}
 	c.Skip(4) // The entry again.
-	r.Name = stringAt(t.names, c.U32())
+	r.nameOffset = c.U32()
+	r.Name = stringAt(t.names, r.nameOffset)
 	c.Skip(4) // The size of the arguments.
 	if offset := c.U32(); offset != 0 {
 		r.DeferReturn = r.Start + uint64(offset)

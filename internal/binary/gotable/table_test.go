@@ -3,6 +3,7 @@ package gotable
 import (
 	"debug/gosym"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +65,7 @@ func TestTableMatchesGosymAndDebugFrame(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Run(arch, func(t *testing.T) {
 			file := build(t, []string{"GOARCH=" + arch, "CGO_ENABLED=0"})
-			oracle, err := gosym.NewTable(nil, gosym.NewLineTable(file.Stored(file.ELF.Section(".gopclntab")), file.ELF.Section(".text").Addr))
+			oracle, err := gosym.NewTable(nil, lineTable(file))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -139,4 +140,39 @@ func FuzzTable(f *testing.F) {
 	damaged := damager(f)
 	f.Add([]byte{3, 20, 0xff})
 	f.Fuzz(func(t *testing.T, edits []byte) { exercise(t, damaged(edits)) })
+}
+
+func TestNamesOutliveTheFile(t *testing.T) {
+	file := build(t, nil, "-ldflags=-s -w")
+	table := Load(file)
+	functions := table.Functions()
+	main := functions[slices.IndexFunc(functions, func(f Function) bool { return f.Name == "main.main" })]
+	found, _ := table.FunctionAt(main.Start)
+	frame := table.Frames(main.Start)[0]
+	file.Close()
+	got := []string{main.Name, found.Name, frame.Function, filepath.Base(frame.File)}
+	if want := []string{"main.main", "main.main", "main.main", "main.go"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// BenchmarkOpen gives the figures of the package's comment, for the go command.
+func BenchmarkOpen(b *testing.B) {
+	file := open(b, filepath.Join(strings.TrimSpace(fixture.Tool(b, "go", "env", "GOROOT")), "bin", "go"))
+	b.Run("gotable", func(b *testing.B) {
+		for b.Loop() {
+			Load(file).Functions()
+		}
+	})
+	b.Run("gosym", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := gosym.NewTable(nil, lineTable(file)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func lineTable(file *object.File) *gosym.LineTable {
+	return gosym.NewLineTable(file.Stored(file.ELF.Section(".gopclntab")), file.ELF.Section(".text").Addr)
 }
