@@ -121,10 +121,13 @@ func (d download) run(terminal io.Writer) (string, error) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	limit := timeout()
-	silence := time.AfterFunc(limit, func() { cancel(fmt.Errorf("no answer for %v; DEBUGINFOD_TIMEOUT sets the wait", limit)) })
+	silence := time.AfterFunc(limit, func() {
+		cancel(fmt.Errorf("no answer for %v; DEBUGINFOD_TIMEOUT sets the wait", limit))
+	})
 	defer silence.Stop()
 
-	bar := &progress{terminal: terminal, label: "downloading " + filepath.Base(d.resource), onData: func() { silence.Reset(limit) }}
+	bar := &progress{terminal: terminal, label: "downloading " + filepath.Base(d.resource)}
+	bar.onData = func() { silence.Reset(limit) }
 	bar.draw()
 	defer bar.erase()
 	path, err := d.get(ctx, bar)

@@ -59,7 +59,8 @@ func OpenSection(file *object.File, name string) *Section {
 		format := elf.CompressionType(binary.LittleEndian.Uint32(stored))
 		return compressed(file.Path+": "+name, format, binary.LittleEndian.Uint64(stored[8:]), stored[headerSize:])
 	case len(stored) >= oldHeaderSize && strings.HasPrefix(section.Name, ".zdebug"):
-		return compressed(file.Path+": "+name, elf.COMPRESS_ZLIB, binary.BigEndian.Uint64(stored[4:]), stored[oldHeaderSize:])
+		size := binary.BigEndian.Uint64(stored[4:])
+		return compressed(file.Path+": "+name, elf.COMPRESS_ZLIB, size, stored[oldHeaderSize:])
 	}
 	return SectionOf(stored)
 }

@@ -26,7 +26,8 @@ func (f *Finder) Symbols(file *object.File) []object.Symbol {
 		return s.found.Symbols()
 	}
 	if s.mini == nil {
-		if s.mini = miniDebugInfo(file); s.mini == nil {
+		s.mini = miniDebugInfo(file)
+		if s.mini == nil {
 			return nil
 		}
 		f.opened = append(f.opened, s.mini)

@@ -59,7 +59,9 @@ func Load(finder *debugfile.Finder, file *object.File, network bool) (*Data, err
 	}
 	for _, read := range []func() []dwarfdata.UnitRange{raw.IndexedRanges, raw.RootRanges} {
 		d.indexes = append(d.indexes, sync.OnceValue(func() []dwarfdata.UnitRange {
-			ranges := slices.DeleteFunc(read(), func(r dwarfdata.UnitRange) bool { return r.Start >= r.End || !d.isCode(r.Start) })
+			ranges := slices.DeleteFunc(read(), func(r dwarfdata.UnitRange) bool {
+				return r.Start >= r.End || !d.isCode(r.Start)
+			})
 			slices.SortFunc(ranges, func(a, b dwarfdata.UnitRange) int { return cmp.Compare(a.Start, b.Start) })
 			return ranges
 		}))
@@ -67,7 +69,7 @@ func Load(finder *debugfile.Finder, file *object.File, network bool) (*Data, err
 	return d, nil
 }
 
-// Err returns the first fault met so far. While it is nil, every answer was complete.
+// Err returns the first error met so far. While it is nil, every answer was complete.
 func (d *Data) Err() error { return d.DWARF.Err() }
 
 // isCode rules out the placeholder addresses of functions that the linker dropped.
@@ -108,7 +110,8 @@ func (d *Data) unit(raw *dwarfdata.Unit) *unit {
 	u := d.units[raw]
 	if u == nil {
 		u = &unit{data: d, raw: raw, table: sync.OnceValue(raw.LineTable), paths: map[uint32]string{}}
-		u.rows, u.functions, u.hasMarkers = sync.OnceValue(u.readRows), sync.OnceValue(u.readFunctions), sync.OnceValue(u.isOptimizedByGCC)
+		u.rows, u.functions = sync.OnceValue(u.readRows), sync.OnceValue(u.readFunctions)
+		u.hasMarkers = sync.OnceValue(u.isOptimizedByGCC)
 		d.units[raw] = u
 	}
 	return u

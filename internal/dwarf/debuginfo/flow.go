@@ -18,6 +18,7 @@ type flow struct {
 	cases []int
 }
 
+// node is one instruction.
 type node struct {
 	address, end, target uint64
 	flow                 isa.Flow
@@ -34,7 +35,9 @@ func (b *body) controlFlow() *flow {
 	}
 	f, data := &flow{}, b.unit.data
 	b.flow = f
-	ranges := slices.SortedFunc(slices.Values(b.root.Ranges), func(a, b dwarfdata.Range) int { return cmp.Compare(a.Start, b.Start) })
+	ranges := slices.SortedFunc(slices.Values(b.root.Ranges), func(a, b dwarfdata.Range) int {
+		return cmp.Compare(a.Start, b.Start)
+	})
 	var pads []uint64
 	var address uint64
 	for _, r := range ranges {
@@ -44,7 +47,8 @@ func (b *body) controlFlow() *flow {
 		var inst isa.Inst
 		for code := data.File.BytesAt(address); address < r.End && inst.Decode(data.File.ELF.Machine, code, address); {
 			end := address + uint64(inst.Length)
-			f.nodes = append(f.nodes, node{address: address, end: end, target: inst.Target, flow: inst.Flow, isNop: inst.Is(isa.Nop)})
+			n := node{address: address, end: end, target: inst.Target, flow: inst.Flow, isNop: inst.Is(isa.Nop)}
+			f.nodes = append(f.nodes, n)
 			address, code = end, code[inst.Length:]
 		}
 	}
@@ -64,7 +68,8 @@ func (f *flow) findUnreferenced(pads []uint64) {
 		reached = reached || n.isTarget || i == f.entry
 		isPad := slices.Contains(pads, n.address)
 		if isPad || !reached && !n.isNop {
-			if f.unreferenced, reached = append(f.unreferenced, i), true; !isPad {
+			f.unreferenced, reached = append(f.unreferenced, i), true
+			if !isPad {
 				f.cases = append(f.cases, i)
 			}
 		}
@@ -74,7 +79,9 @@ func (f *flow) findUnreferenced(pads []uint64) {
 
 // index returns the number of the instruction at address, or -1.
 func (f *flow) index(address uint64) int {
-	i, found := slices.BinarySearchFunc(f.nodes, address, func(n node, address uint64) int { return cmp.Compare(n.address, address) })
+	i, found := slices.BinarySearchFunc(f.nodes, address, func(n node, address uint64) int {
+		return cmp.Compare(n.address, address)
+	})
 	if !found {
 		return -1
 	}
@@ -111,10 +118,12 @@ func (f *flow) explore(starts []int, visit func(n int) bool) {
 	seen := make([]bool, len(f.nodes))
 	for pending := slices.Clone(starts); len(pending) > 0; {
 		i := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; i < 0 || seen[i] {
+		pending = pending[:len(pending)-1]
+		if i < 0 || seen[i] {
 			continue
 		}
-		if seen[i] = true; visit(i) {
+		seen[i] = true
+		if visit(i) {
 			pending = f.appendSuccessors(pending, i)
 		}
 	}
@@ -184,7 +193,8 @@ func (u *unit) pastPadding(address uint64) uint64 {
 func (f *flow) followsOnce(start, end uint64) bool {
 	for _, n := range f.nodes {
 		inside := n.address >= start && n.address < end
-		if n.jumps() && inside != (n.target > start && n.target <= end) || inside && (n.flow == isa.IndirectJump || n.flow == isa.Return) {
+		if n.jumps() && inside != (n.target > start && n.target <= end) ||
+			inside && (n.flow == isa.IndirectJump || n.flow == isa.Return) {
 			return false
 		}
 	}

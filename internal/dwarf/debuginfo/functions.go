@@ -167,10 +167,11 @@ func (s *Scope) firstInstructions() []Point {
 	f := s.body.controlFlow()
 	first := f.firstOf(starts)
 	isFirst := func(n node) bool { return slices.Contains(first, n.address) }
+	isFirstOrOuterLoop := func(n node) bool { return isFirst(n) || n.goesBack() && !s.Contains(n.address) }
 	// Code in a loop of the caller shows that what comes first was hoisted out of it.
 	looping := slices.DeleteFunc(starts, func(start uint64) bool {
 		return slices.Contains(first, start) || !f.leads(start, start, isFirst) ||
-			f.leads(start, start, func(n node) bool { return isFirst(n) || n.goesBack() && !s.Contains(n.address) })
+			f.leads(start, start, isFirstOrOuterLoop)
 	})
 	if len(looping) > 0 {
 		first = f.firstOf(looping)
@@ -207,7 +208,8 @@ func (b *body) markedEntries(copies []*Scope) []Point {
 		start := scope.Start()
 		points, found[entry{start.Address, scope}] = append(points, scope.entryPoint()), true
 		for _, row := range b.unit.rowsAt(start.Address) {
-			if at := (place{row.File, row.Line, row.Column}); row.View == start.View && !markers[at] && scope.isEntryMarker(row) {
+			at := place{row.File, row.Line, row.Column}
+			if row.View == start.View && !markers[at] && scope.isEntryMarker(row) {
 				markers[at] = true
 			}
 		}
@@ -229,7 +231,8 @@ func (b *body) markedEntries(copies []*Scope) []Point {
 // isEntryMarker reports whether rows at the marker's source position mark entries
 // and nothing else. In a function that a macro defines, all statements share it.
 func (s *Scope) isEntryMarker(marker dwarfdata.Row) bool {
-	if uint64(marker.Line) != s.Entry.Inherited(dwarf.AttrDeclLine).Number || uint64(marker.Column) != s.Entry.Inherited(dwarf.AttrDeclColumn).Number {
+	if uint64(marker.Line) != s.Entry.Inherited(dwarf.AttrDeclLine).Number ||
+		uint64(marker.Column) != s.Entry.Inherited(dwarf.AttrDeclColumn).Number {
 		return false
 	}
 	u := s.body.unit

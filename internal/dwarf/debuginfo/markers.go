@@ -36,7 +36,9 @@ func (p *Passes) addMarked(scope *Scope, rows []candidate) {
 // One that follows only later lines is a second pass, or else the scheduler has
 // moved their markers up into this line's code; a loop of its own decides.
 func (p *Passes) startingPasses(scope *Scope, line, markers []candidate) []candidate {
-	afterEarlier := scope.freshMarkers(line, func(other candidate) bool { return other.Function != scope || other.Line < line[0].Line })
+	afterEarlier := scope.freshMarkers(line, func(other candidate) bool {
+		return other.Function != scope || other.Line < line[0].Line
+	})
 	kept := slices.DeleteFunc(slices.Clone(markers), func(c candidate) bool { return !afterEarlier[c.Position] })
 	if len(kept) == 0 || len(kept) == len(markers) {
 		return markers
@@ -47,7 +49,8 @@ func (p *Passes) startingPasses(scope *Scope, line, markers []candidate) []candi
 			p.Doubtful = true
 			addresses := addressesOf(kept)
 			isKept := func(n node) bool { return slices.Contains(addresses, n.address) }
-			if !slices.Contains(addresses, marker.Address) && scope.body.controlFlow().leads(marker.Address, marker.Address, isKept) {
+			if !slices.Contains(addresses, marker.Address) &&
+				scope.body.controlFlow().leads(marker.Address, marker.Address, isKept) {
 				kept = append(kept, marker)
 			}
 		}
@@ -186,6 +189,7 @@ func (b *body) isInOwnLoop(marker dwarfdata.Row) bool {
 		}
 		closing, _ := b.unit.rowAt(n.address)
 		isOutside := func(other node) bool { return other.address < n.target || other.address > n.address }
-		return closing.Line == marker.Line && closing.File == marker.File && f.leads(marker.Address, marker.Address, isOutside)
+		return closing.Line == marker.Line && closing.File == marker.File &&
+			f.leads(marker.Address, marker.Address, isOutside)
 	})
 }

@@ -2,7 +2,6 @@ package debuginfo
 
 import (
 	"cmp"
-	"debug/dwarf"
 	"slices"
 
 	"utrace/internal/binary/isa"
@@ -55,9 +54,12 @@ func (s *Source) Passes(line int) Passes {
 	// Compilers disagree on which line opens a function, even between its copies.
 	for i := 0; i < len(copies); i++ {
 		scope := copies[i]
-		if scope.Entry.Attr(dwarf.AttrAbstractOrigin).Exists() && slices.ContainsFunc(rows[scope], func(c candidate) bool { return c.IsEntry }) {
-			entries := slices.DeleteFunc(scope.allEntries(), func(p Point) bool { return s.within != nil && !s.within[p.Function] })
-			passes.Points, copies, i = append(passes.Points, entries...), slices.DeleteFunc(copies, scope.IsDeclaredWith), -1
+		if scope.MayHaveCopies() && slices.ContainsFunc(rows[scope], func(c candidate) bool { return c.IsEntry }) {
+			entries := slices.DeleteFunc(scope.allEntries(), func(p Point) bool {
+				return s.within != nil && !s.within[p.Function]
+			})
+			passes.Points = append(passes.Points, entries...)
+			copies, i = slices.DeleteFunc(copies, scope.IsDeclaredWith), -1
 		}
 	}
 	for _, scope := range copies {

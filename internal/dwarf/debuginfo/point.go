@@ -123,7 +123,8 @@ func (b *body) attribute(point *Point) {
 		switch {
 		case scope.isBlock() || notYet:
 		case len(copies) == 0 || slices.Contains(copies, scope) || scope.isLambdaAround(point):
-			if !slices.ContainsFunc(copies, func(c *Scope) bool { return c != scope && c.isEnteredAfter(scope, point.Position) }) {
+			isLater := func(c *Scope) bool { return c != scope && c.isEnteredAfter(scope, point.Position) }
+			if !slices.ContainsFunc(copies, isLater) {
 				point.Function = scope
 				return
 			}
@@ -134,7 +135,8 @@ func (b *body) attribute(point *Point) {
 		return
 	}
 	point.Function = slices.MinFunc(copies, func(a, b *Scope) int {
-		return cmp.Or(cmp.Compare(a.distanceTo(point.Position), b.distanceTo(point.Position)), cmp.Compare(b.Start().View, a.Start().View))
+		byDistance := cmp.Compare(a.distanceTo(point.Position), b.distanceTo(point.Position))
+		return cmp.Or(byDistance, cmp.Compare(b.Start().View, a.Start().View))
 	})
 	point.Detached = len(copies) > 1 && point.Function.distanceTo(point.Position) > adjacent
 }

@@ -22,7 +22,8 @@ func (u *unit) liveRows() iter.Seq[dwarfdata.Row] {
 			if starting {
 				live = u.data.isCode(row.Address)
 			}
-			if starting = row.EndsSequence; live && !yield(row) {
+			starting = row.EndsSequence
+			if live && !yield(row) {
 				return
 			}
 		}
@@ -164,7 +165,8 @@ func (u *unit) framesFrom(frame Frame, address uint64) []Frame {
 		if scope.Parent == nil {
 			return frames
 		}
-		frame = Frame{File: d.pathOf(scope.Entry.Attr(dwarf.AttrCallFile)), Line: int(scope.Entry.Attr(dwarf.AttrCallLine).Number)}
+		file, line := scope.Entry.Attr(dwarf.AttrCallFile), scope.Entry.Attr(dwarf.AttrCallLine)
+		frame = Frame{File: d.pathOf(file), Line: int(line.Number)}
 	}
 }
 
@@ -179,7 +181,8 @@ func (s *Scope) PrologueEnd() uint64 {
 			return row.Address
 		}
 		// gcc sets no flag, but gives the prologue one row.
-		if seen++; seen == 2 {
+		seen++
+		if seen == 2 {
 			second = row.Address
 		}
 	}

@@ -16,7 +16,8 @@ const (
 	maxScopeDepth = 1024
 )
 
-// Scope is an out-of-line function, an inlined copy of one, or a block.
+// Scope is a lexical scope with code: an out-of-line function, an inlined copy
+// of one, or a block.
 type Scope struct {
 	Entry  dwarfdata.Entry
 	Parent *Scope
@@ -40,6 +41,7 @@ type body struct {
 	unmarked *bool
 }
 
+// functionRange is one stretch of an out-of-line function's code.
 type functionRange struct {
 	dwarfdata.Range
 	function *Scope
@@ -191,9 +193,10 @@ func (s *Scope) isRejoinedPart() bool {
 	if line.Number == 0 {
 		return s.isSameFunction(s.Parent.Function())
 	}
+	data := s.body.unit.data
 	return line.Number == s.Entry.Inherited(dwarf.AttrDeclLine).Number &&
 		s.Entry.Attr(dwarf.AttrCallColumn).Number == s.Entry.Inherited(dwarf.AttrDeclColumn).Number &&
-		isSameFile(s.body.unit.data.pathOf(s.Entry.Attr(dwarf.AttrCallFile)), s.body.unit.data.pathOf(s.Entry.Inherited(dwarf.AttrDeclFile)))
+		isSameFile(data.pathOf(s.Entry.Attr(dwarf.AttrCallFile)), data.pathOf(s.Entry.Inherited(dwarf.AttrDeclFile)))
 }
 
 // isOptimized goes by the call sites that clang describes only then, and for

@@ -18,6 +18,7 @@ type Source struct {
 	within map[*Scope]bool
 }
 
+// statement is a row of a line table, with the unit that has the table.
 type statement struct {
 	unit *unit
 	row  dwarfdata.Row
@@ -57,7 +58,8 @@ func (s *Source) unmarked(line int) []statement {
 	var found []statement
 	for _, other := range s.others[line] {
 		function := other.unit.functionAt(other.row.Address)
-		if function == nil || !function.body.lacksMarkers() || function.innermost(other.row.Address).Function() != function {
+		if function == nil || !function.body.lacksMarkers() ||
+			function.innermost(other.row.Address).Function() != function {
 			continue
 		}
 		if _, declared := function.Declared(); line > declared && !function.body.opensAt(line) {
@@ -100,7 +102,7 @@ func (d *Data) Sources(name string) []*Source {
 		}
 		byNumber := map[uint32]*Source{}
 		for file := range uint32(table.FileCount()) {
-			if table.BaseName(int(file)) != base || !HasSuffix(u.path(file), name) {
+			if !table.HasBaseName(int(file), base) || !HasSuffix(u.path(file), name) {
 				continue
 			}
 			full := u.path(file)
@@ -136,7 +138,7 @@ func (u *unit) addStatements(byNumber map[uint32]*Source) {
 func (d *Data) unitWithFile(table *dwarfdata.LineTable, base string) *unit {
 	var named []uint32
 	for file := range table.FileCount() {
-		if table.BaseName(file) == base {
+		if table.HasBaseName(file, base) {
 			named = append(named, uint32(file))
 		}
 	}
@@ -181,7 +183,8 @@ func SourceOf(copies []*Scope) *Source {
 		}
 		seen[b] = true
 		for row := range b.rows() {
-			if (row.IsStatement || b.lacksMarkers()) && int(row.Line) >= declared && isSameFile(b.unit.path(row.File), source.Path) && source.within[b.pointOf(row).Function] {
+			if (row.IsStatement || b.lacksMarkers()) && int(row.Line) >= declared &&
+				isSameFile(b.unit.path(row.File), source.Path) && source.within[b.pointOf(row).Function] {
 				source.add(b.unit, row)
 			}
 		}

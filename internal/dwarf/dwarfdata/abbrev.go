@@ -20,6 +20,7 @@ type abbrev struct {
 	fields []field
 }
 
+// field is one attribute of an abbreviation.
 type field struct {
 	attr     uint16
 	form     form
@@ -27,6 +28,7 @@ type field struct {
 	constant int64 // of formImplicitConst
 }
 
+// abbrevKey identifies a table that units can share.
 type abbrevKey struct {
 	offset uint64
 	format
@@ -91,7 +93,8 @@ func (t *abbrevTable) parseNext() {
 	fields := t.spareFields
 	for f, ok := readField(c); ok; f, ok = readField(c) {
 		f.size = t.sizeOf(f.form)
-		if fields = append(fields, f); len(fields) > maxAttributes {
+		fields = append(fields, f)
+		if len(fields) > maxAttributes {
 			c.Fail()
 		}
 		a.note(f)
@@ -185,7 +188,8 @@ func traitsAt(abbrevs []byte, key abbrevKey) traits {
 			if tag != dwarf.TagSubprogram {
 				continue
 			}
-			if attr := dwarf.Attr(f.attr); attr == dwarf.AttrName || attr == dwarf.AttrLinkageName || attr == attrMIPSLinkage {
+			switch dwarf.Attr(f.attr) {
+			case dwarf.AttrName, dwarf.AttrLinkageName, attrMIPSLinkage:
 				t.noteFunctionName(f, place)
 			}
 			if size := key.sizeOf(f.form); size == variableSize || place.distance == variableSize {

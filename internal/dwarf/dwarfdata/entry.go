@@ -130,12 +130,17 @@ func (e Entry) Inherited(attr dwarf.Attr) Value {
 // Name is the name in the source, without any qualification.
 func (e Entry) Name() string { return e.Inherited(dwarf.AttrName).Text() }
 
+// HasName compares Name without making a string of it, for searches through many entries.
+func (e Entry) HasName(name string) bool { return string(e.Inherited(dwarf.AttrName).text()) == name }
+
 // LinkageName is the name of the symbol, if it differs from Name.
-func (e Entry) LinkageName() string {
+func (e Entry) LinkageName() string { return e.linkageName().Text() }
+
+func (e Entry) linkageName() Value {
 	if name := e.Inherited(dwarf.AttrLinkageName); name.Exists() {
-		return name.Text()
+		return name
 	}
-	return e.Inherited(attrMIPSLinkage).Text()
+	return e.Inherited(attrMIPSLinkage)
 }
 
 // Type is the entry's type, or none for void.

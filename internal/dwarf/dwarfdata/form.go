@@ -105,8 +105,7 @@ func (u *Unit) read(c *cursor.Cursor, f field) Value {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
 		v.Number = c.ULEB()
 	case formString:
-		rest := c.Rest()
-		v.Bytes = rest[:len(c.CString())]
+		v.Bytes = terminated(c)
 	case formExprloc, formBlock:
 		v.Bytes = c.Bytes(c.ULEB())
 	case formBlock1:

@@ -51,7 +51,8 @@ func (t *LineTable) Rows() iter.Seq[Row] {
 				return
 			}
 			row.View++
-			if row.PrologueEnd = false; row.EndsSequence {
+			row.PrologueEnd = false
+			if row.EndsSequence {
 				row = initial
 			}
 		}

@@ -1,6 +1,7 @@
 package dwarfdata
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"path"
 
@@ -22,8 +23,9 @@ type LineTable struct {
 	program                                cursor.Cursor
 }
 
+// fileName is a file or a folder as the table's header lists it.
 type fileName struct {
-	name      string
+	name      []byte
 	directory uint64
 }
 
@@ -65,7 +67,8 @@ func (u *Unit) readLineTable(offset uint64, compileDir string) *LineTable {
 	if version >= 4 {
 		header.U8() // operations per instruction, for VLIW machines
 	}
-	t.startsAsStatement, t.lineBase, t.lineRange, t.opcodeBase = header.U8() != 0, int8(header.U8()), header.U8(), header.U8()
+	t.startsAsStatement = header.U8() != 0
+	t.lineBase, t.lineRange, t.opcodeBase = int8(header.U8()), header.U8(), header.U8()
 	t.operandCounts = header.Bytes(uint64(t.opcodeBase) - 1)
 	if version >= 5 {
 		layout := format{version, wide}
@@ -97,7 +100,7 @@ func (u *Unit) readNames(c *cursor.Cursor, layout format) []fileName {
 		for _, column := range columns {
 			switch value := u.read(c, column); column.attr {
 			case contentPath:
-				names[i].name = value.Text()
+				names[i].name = value.text()
 			case contentDirectory:
 				names[i].directory = value.Number
 			}
@@ -108,11 +111,11 @@ func (u *Unit) readNames(c *cursor.Cursor, layout format) []fileName {
 
 // readOldNames reads the lists of DWARF 4, whose entries count from 1.
 func (t *LineTable) readOldNames(c *cursor.Cursor) {
-	t.directories, t.files = []fileName{{name: t.compileDir}}, []fileName{{}}
-	for name := c.CString(); name != ""; name = c.CString() {
+	t.directories, t.files = []fileName{{name: []byte(t.compileDir)}}, []fileName{{}}
+	for name := terminated(c); len(name) > 0; name = terminated(c) {
 		t.directories = append(t.directories, fileName{name: name})
 	}
-	for name := c.CString(); name != ""; name = c.CString() {
+	for name := terminated(c); len(name) > 0; name = terminated(c) {
 		t.files = append(t.files, fileName{name, c.ULEB()})
 		c.ULEB() // time
 		c.ULEB() // size
@@ -123,19 +126,27 @@ func (t *LineTable) readOldNames(c *cursor.Cursor) {
 func (t *LineTable) FileCount() int { return len(t.files) }
 
 // BaseName is the last element of Path, at less cost.
-func (t *LineTable) BaseName(file int) string { return path.Base(t.files[file].name) }
+func (t *LineTable) BaseName(file int) string { return string(t.baseName(file)) }
+
+// HasBaseName compares BaseName without making a string of it.
+func (t *LineTable) HasBaseName(file int, base string) bool { return string(t.baseName(file)) == base }
+
+func (t *LineTable) baseName(file int) []byte {
+	name := t.files[file].name
+	return name[bytes.LastIndexByte(name, '/')+1:]
+}
 
 // Path is as complete as the compiler made it, or "" for an unknown number.
 func (t *LineTable) Path(file int) string {
-	if t == nil || file < 0 || file >= len(t.files) || t.files[file].name == "" {
+	if t == nil || file < 0 || file >= len(t.files) || len(t.files[file].name) == 0 {
 		return ""
 	}
-	name, directory := t.files[file].name, t.files[file].directory
+	name, directory := string(t.files[file].name), t.files[file].directory
 	if !path.IsAbs(name) && directory > 0 && directory < uint64(len(t.directories)) {
-		name = path.Join(t.directories[directory].name, name)
+		name = path.Join(string(t.directories[directory].name), name)
 	}
 	if !path.IsAbs(name) && len(t.directories) > 0 {
-		return path.Join(t.directories[0].name, name)
+		return path.Join(string(t.directories[0].name), name)
 	}
 	return path.Clean(name)
 }

@@ -48,7 +48,8 @@ func (e Entry) Locations(attr dwarf.Attr) iter.Seq[Location] {
 			views = e.Unit.data.at(list.section, offset.Number)
 		}
 		for r, ok := list.next(); ok; r, ok = list.next() {
-			location := Location{Position{r.Start, uint32(views.ULEB())}, Position{r.End, uint32(views.ULEB())}, list.expression()}
+			start, end := Position{r.Start, uint32(views.ULEB())}, Position{r.End, uint32(views.ULEB())}
+			location := Location{start, end, list.expression()}
 			if !list.Failed() && !yield(location) {
 				return
 			}

@@ -12,6 +12,7 @@ type needle struct {
 	rarest int
 }
 
+// byteFrequencies counts each byte value in a sample of a section.
 type byteFrequencies [256]int
 
 func sampleBytes(data []byte) *byteFrequencies {
@@ -41,7 +42,8 @@ func (n needle) in(data []byte) iter.Seq[int] {
 			if skipped < 0 {
 				return
 			}
-			if start += skipped; bytes.HasPrefix(data[start:], n.text) && !yield(start) {
+			start += skipped
+			if bytes.HasPrefix(data[start:], n.text) && !yield(start) {
 				return
 			}
 		}

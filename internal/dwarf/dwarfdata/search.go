@@ -1,11 +1,12 @@
 package dwarfdata
 
 import (
+	"bytes"
 	"cmp"
+	"debug/dwarf"
 	"encoding/binary"
 	"iter"
 	"runtime"
-	"strings"
 	"sync"
 
 	"utrace/internal/binary/object"
@@ -83,7 +84,8 @@ func (d *Data) newWordFinder(word string) *wordFinder {
 	for _, table := range tables {
 		// The word may end a longer string, since linkers let such strings share bytes.
 		for offset := range sampleBytes(table).needle([]byte(word)).asName(table) {
-			if f.anywhere = len(f.offsets) == maxNeedles; f.anywhere {
+			if len(f.offsets) == maxNeedles {
+				f.anywhere = true
 				return f
 			}
 			f.offsets = append(f.offsets, frequencies.needle(binary.LittleEndian.AppendUint32(nil, uint32(offset))))
@@ -167,5 +169,6 @@ func (f *wordFinder) namesFunctionIn(u *Unit) bool {
 
 // Admits is a quick test that e may be an entry for q.
 func (q Query) Admits(e Entry) bool {
-	return q.Word == "" || strings.Contains(e.Name(), q.Word) || e.LinkageName() == q.Word
+	return q.Word == "" || bytes.Contains(e.Inherited(dwarf.AttrName).text(), []byte(q.Word)) ||
+		string(e.linkageName().text()) == q.Word
 }

@@ -47,7 +47,8 @@ func (p *program) splitUnit(id uint64, dir, name string) (*Unit, error) {
 	}
 	var unit *Unit
 	_, err := p.finder.Split(p.file, dir, name, func(candidate *object.File) error {
-		if unit = p.read(candidate, ".dwo").unitWithID(id); unit == nil {
+		unit = p.read(candidate, ".dwo").unitWithID(id)
+		if unit == nil {
 			return errors.New("from another build: its unit has another id")
 		}
 		return nil

@@ -1,12 +1,10 @@
 package dwarfdata
 
-import "unsafe"
-
 // Value is an attribute's value. The zero Value is that of a missing attribute.
 type Value struct {
 	// Number is a constant, a flag or an offset. Only a signed form extends its sign.
 	Number uint64
-	// Bytes is a block or an expression.
+	// Bytes is a block or an expression. It is valid while the file is open.
 	Bytes []byte
 
 	unit *Unit
@@ -38,10 +36,13 @@ func (v Value) IsBlock() bool {
 }
 
 // Text is the value of a string attribute, or "".
-func (v Value) Text() string {
+func (v Value) Text() string { return string(v.text()) }
+
+// text is Text without the copy, so it may point into the mapped file.
+func (v Value) text() []byte {
 	switch {
 	case v.form == formString:
-		return unsafe.String(unsafe.SliceData(v.Bytes), len(v.Bytes))
+		return v.Bytes
 	case v.form == formStrp:
 		return v.unit.data.stringAt(Str, v.Number)
 	case v.form == formLineStrp:
@@ -53,7 +54,7 @@ func (v Value) Text() string {
 			return supplement.stringAt(Str, v.Number)
 		}
 	}
-	return ""
+	return nil
 }
 
 // Address is the value of an address attribute, or 0.
