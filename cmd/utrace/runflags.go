@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"utrace/internal/backend"
 	"utrace/internal/backend/uprobe"
 	"utrace/internal/resolve/locate"
 	"utrace/internal/run"
@@ -20,7 +21,7 @@ type runFlags struct {
 	probes  []string
 	request run.Request
 	plan    *planFlags
-	options uprobe.Options
+	options backend.Options
 	// onlyCounts is set by a command that reports no single hits.
 	onlyCounts bool
 }
@@ -37,12 +38,12 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.StringVar(&r.request.User, "user", "", "run the command as the user `NAME`")
 	flags.VarP(&durationFlag{&r.request.Duration, "s"}, "duration", "d", "end the run after `TIME`, such as 10s or 500ms")
 	flags.Var((*percentFlag)(&r.request.MaxOverhead), "max-overhead", "detach the hottest probes when they cost more than `PERCENT` of a CPU")
-	flags.StringVar((*string)(&r.options.Link), "attach", string(uprobe.AutoLinks), "the `KIND` of link: auto, multi or perf")
+	flags.StringVar((*string)(&r.options.Link), "attach", string(backend.AutoLinks), "the `KIND` of link: auto, multi or perf")
 	r.plan = addPlanFlags(flags)
 	flags.BoolVar(&r.options.Raw, "raw", false, "leave the probes' own cost in durations")
 	flags.Var(&durationFlag{&r.options.Slower, ""}, "slower", "keep only calls that take at least `TIME`; implies --latency")
-	r.options.StringLength = uprobe.DefaultStringLength
-	flags.Var(&sizeFlag{&r.options.StringLength, uprobe.MaxStringLength}, "strlen", "read up to `N` bytes of each string")
+	r.options.StringLength = backend.DefaultStringLength
+	flags.Var(&sizeFlag{&r.options.StringLength, backend.MaxStringLength}, "strlen", "read up to `N` bytes of each string")
 	r.addStackFlags(flags)
 	return r
 }
@@ -51,7 +52,7 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 func (r *runFlags) addGroupFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&r.options.By, "by", nil, "also count by these `KEYS`: "+strings.Join(groupKeys, ","))
 	flags.StringVar(&r.options.Histogram, "hist", "", "draw a histogram of the value `NAME`, instead of counting by it")
-	flags.Var(&sizeFlag{&r.options.Groups, uprobe.MaxGroupsMemory}, "groups", "make room for `N` groups")
+	flags.Var(&sizeFlag{&r.options.Groups, backend.MaxGroupsMemory}, "groups", "make room for `N` groups")
 }
 
 var groupKeys = []string{"pid", "tid", "comm", "site", "stack"}
@@ -78,7 +79,7 @@ func (r *runFlags) prepare(command []string) (config run.Config, err error) {
 	r.request.Command = command
 	r.settleStacks()
 
-	config = run.Config{Options: r.options, Warn: warn}
+	config = run.Config{Load: uprobe.Load, Options: r.options, Warn: warn}
 	if config.Target, err = run.Find(r.request); err != nil {
 		return config, err
 	}

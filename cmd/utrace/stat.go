@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/render"
 	"utrace/internal/result"
 	"utrace/internal/run"
@@ -104,7 +104,7 @@ func (s *stat) run(command []string) (status int, err error) {
 			err = s.out.end(err)
 			// A detach mostly waits 0.1 s if anything has the file mapped, and
 			// otherwise not at all. Stacks are read until the detach.
-			if config.Options.Stacks == uprobe.NoStacks {
+			if config.Options.Stacks == backend.NoStacks {
 				session.End()
 				config.Plan.Close()
 			}

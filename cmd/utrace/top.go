@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/render/top"
 	"utrace/internal/run"
 )
@@ -42,7 +42,7 @@ func runTop(s *stat, command []string) (int, error) {
 		s.output.path = cmp.Or(s.output.path, "-")
 		return s.run(command)
 	}
-	s.options.Stacks = uprobe.RequestedStacks
+	s.options.Stacks = backend.RequestedStacks
 	config, err := s.prepare(command)
 	if err != nil {
 		return 0, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/render"
 	"utrace/internal/run"
@@ -47,7 +47,7 @@ func (t *trace) run(command []string) (int, error) {
 		return 0, err
 	}
 	if t.stack {
-		t.options.Stacks = uprobe.StreamedStacks
+		t.options.Stacks = backend.StreamedStacks
 	}
 	t.plan.Latency = t.plan.Latency || t.options.Announce
 	// Other formats have a call's start and duration, from which nesting follows.

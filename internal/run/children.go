@@ -28,7 +28,7 @@ func (s *Session) detachFrom(pid int) {
 	delete(s.attachments, pid)
 	s.mutex.Unlock()
 	if attachment != nil {
-		s.tracer.Release(attachment)
+		attachment.Release()
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/host/procfs"
 	"utrace/internal/plan"
 	"utrace/internal/result"
@@ -20,7 +20,7 @@ import (
 const unwatchedFaults = "a call that crashes in its first few instructions may be uncounted; --no-move counts it"
 
 // WatchesFaults reports whether a run on that kind of link means to use ptrace.
-func (t *Target) WatchesFaults(link uprobe.LinkKind) bool {
+func (t *Target) WatchesFaults(link backend.LinkKind) bool {
 	return t.TracesCommand() && !t.NoInherit && t.whyNoPtrace(link) == ""
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/backend"
 	"utrace/internal/backend/uprobe"
 	"utrace/internal/reason"
 	"utrace/internal/run/process"
@@ -17,7 +18,7 @@ import (
 // chooseScope prefers links to single processes, which leave all others alone.
 // Where those cannot do, probes are file-wide and the kernel filters.
 func (s *Session) chooseScope() error {
-	target, perf := s.Target, s.Options.Link == uprobe.PerfLinks
+	target, perf := s.Target, s.Options.Link == backend.PerfLinks
 	var why string
 	switch {
 	case target.cgroup != nil:
@@ -31,10 +32,10 @@ func (s *Session) chooseScope() error {
 		s.Options.Scope.Members, why = true, "since a set-id program sheds perf events"
 	case target.NoInherit:
 		// A perf link would count a vfork child, which shares the memory.
-		s.Options.Scope = uprobe.Scope{Members: perf, Watch: true}
+		s.Options.Scope = backend.Scope{Members: perf, Watch: true}
 	default:
 		if why = s.followByPtrace(); why != "" {
-			s.Options.Scope = uprobe.Scope{Members: true, Follow: true}
+			s.Options.Scope = backend.Scope{Members: true, Follow: true}
 		}
 	}
 	if target.TracesCommand() {
@@ -51,10 +52,10 @@ func (s *Session) chooseScope() error {
 
 func (s *Session) scopeOfLive() (whyFileWide string) {
 	if s.Target.Follow {
-		s.Options.Scope = uprobe.Scope{Members: true, Follow: true}
+		s.Options.Scope = backend.Scope{Members: true, Follow: true}
 		return "to follow children"
 	}
-	s.Options.Scope = uprobe.Scope{Members: s.Options.Link == uprobe.PerfLinks, Watch: true}
+	s.Options.Scope = backend.Scope{Members: s.Options.Link == backend.PerfLinks, Watch: true}
 	if i := slices.IndexFunc(s.Target.livePIDs(), process.LostMainThread); i >= 0 {
 		s.Options.Scope.Members = true
 		return fmt.Sprintf("since the main thread of %d has exited", s.Target.live[i].PID)
@@ -62,9 +63,9 @@ func (s *Session) scopeOfLive() (whyFileWide string) {
 	return ""
 }
 
-func (t *Target) whyNoPtrace(link uprobe.LinkKind) string {
+func (t *Target) whyNoPtrace(link backend.LinkKind) string {
 	switch {
-	case link == uprobe.PerfLinks:
+	case link == backend.PerfLinks:
 		return "to follow children on perf links (-i leaves them out)"
 	case t.NoPtrace:
 		return "for --no-ptrace"
@@ -112,7 +113,7 @@ func (s *Session) attach() error {
 	}
 	if s.fileWide {
 		defer process.MapPrivately(s.probedFiles())()
-		_, err := s.tracer.Attach(0)
+		_, err := s.tracer.Attach(backend.AllProcesses)
 		return err
 	}
 	for _, pid := range s.ownPIDs() {

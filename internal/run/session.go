@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/result"
@@ -17,8 +17,10 @@ import (
 // Config is what a run is made of. It serves for any number of runs.
 type Config struct {
 	Plan *plan.Plan
+	// Load is the back end that carries out the plan.
+	Load backend.Loader
 	// Options has its Link chosen; its Scope is the session's to set.
-	Options uprobe.Options
+	Options backend.Options
 	Target  *Target
 	Signals *process.Signals
 	// Warn gets what cannot wait for the report, from any goroutine.
@@ -28,7 +30,7 @@ type Config struct {
 // Session is a run in progress.
 type Session struct {
 	Config
-	tracer  *uprobe.Tracer
+	tracer  backend.Backend
 	command *process.Command
 	// fileWide is set when probes are in every process that maps their file.
 	fileWide    bool
@@ -44,7 +46,7 @@ type Session struct {
 
 	mutex       sync.Mutex
 	elapsed     time.Duration
-	attachments map[int]*uprobe.Attachment
+	attachments map[int]backend.Attachment
 	notes       []string
 	// gaps are the reasons why every event may have missed hits.
 	gaps    []reason.Reason
@@ -55,7 +57,7 @@ type Session struct {
 
 // Start attaches the probes, and then starts the command if there is one.
 func Start(config Config) (*Session, error) {
-	s := &Session{Config: config, stop: make(chan struct{}), ended: make(chan struct{}), attachments: map[int]*uprobe.Attachment{}}
+	s := &Session{Config: config, stop: make(chan struct{}), ended: make(chan struct{}), attachments: map[int]backend.Attachment{}}
 	process.RaiseFileLimit()
 	if err := s.begin(); err != nil {
 		if s.command != nil {
@@ -81,10 +83,10 @@ func (s *Session) begin() (err error) {
 		return err
 	}
 	s.Options.Detachable = s.Target.MaxOverhead > 0
-	if s.tracer, err = uprobe.Load(s.Plan, s.Options); err != nil {
+	if s.tracer, err = s.Load(s.Plan, s.Options); err != nil {
 		return err
 	}
-	s.startTime = uprobe.Now()
+	s.startTime = backend.Now()
 	if err := s.watchMappings(); err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
 package run
 
 import (
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/host/procfs"
 	"utrace/internal/result"
 	"utrace/internal/stacks/addrspace"
@@ -11,7 +11,7 @@ import (
 func (s *Session) watchMappings() error {
 	scope := addrspace.Scope{Running: s.Target.Processes, Open: s.Target.All || s.Target.cgroup != nil}
 	switch {
-	case s.Options.Stacks == uprobe.NoStacks:
+	case s.Options.Stacks == backend.NoStacks:
 		return nil
 	case s.Target.TracesCommand():
 		scope.Running = s.ownPIDs

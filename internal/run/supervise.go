@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/reason"
 	"utrace/internal/run/process"
 )
@@ -111,7 +111,7 @@ func (s *Session) checkMainThreads(leaderless map[int]bool) {
 		if leaderless[pid] = process.LostMainThread(pid); !before || !leaderless[pid] {
 			continue
 		}
-		if s.Options.Link == uprobe.PerfLinks {
+		if s.Options.Link == backend.PerfLinks {
 			s.gap(reason.MainThreadExited.Becausef("the main thread of %d exited and took the probes with it; following children covers this", pid))
 		} else {
 			s.note(fmt.Sprintf("the main thread of %d exited; libraries that it loaded after that were not probed", pid))
@@ -122,7 +122,7 @@ func (s *Session) checkMainThreads(leaderless map[int]bool) {
 // guard is the overhead when it was last judged.
 type guard struct {
 	since    time.Time
-	overhead uprobe.Overhead
+	overhead backend.Overhead
 	warned   bool
 }
 

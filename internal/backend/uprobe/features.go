@@ -11,38 +11,30 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 	"golang.org/x/sys/unix"
-)
 
-// LinkKind is a way to attach a program to uprobes.
-type LinkKind string
-
-// The link kinds.
-const (
-	AutoLinks  LinkKind = "auto"
-	MultiLinks LinkKind = "multi" // one link per file
-	PerfLinks  LinkKind = "perf"  // a perf event and a link per probe
+	"utrace/internal/backend"
 )
 
 const uprobeSource = "/sys/bus/event_source/devices/uprobe/type"
 
 // ChooseLinks returns the kind to use, or why none will work.
-func ChooseLinks(wanted LinkKind) (LinkKind, error) {
-	if wanted != AutoLinks && wanted != MultiLinks && wanted != PerfLinks {
+func ChooseLinks(wanted backend.LinkKind) (backend.LinkKind, error) {
+	if wanted != backend.AutoLinks && wanted != backend.MultiLinks && wanted != backend.PerfLinks {
 		return "", fmt.Errorf("--attach takes auto, multi or perf, not %q", wanted)
 	}
 	if err := CheckPrograms(); err != nil {
 		return "", err
 	}
-	if wanted != PerfLinks {
+	if wanted != backend.PerfLinks {
 		err := CheckMultiLinks()
 		if err == nil {
-			return MultiLinks, nil
+			return backend.MultiLinks, nil
 		}
-		if wanted == MultiLinks {
+		if wanted == backend.MultiLinks {
 			return "", fmt.Errorf("%w; use --attach=perf", err)
 		}
 	}
-	return PerfLinks, CheckPerfLinks()
+	return backend.PerfLinks, CheckPerfLinks()
 }
 
 // CheckPrograms reports whether this process can load tracing programs at all.

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 )
@@ -29,12 +30,13 @@ type batch struct {
 
 // Attachment is the links to one process, or to all.
 type Attachment struct {
-	links map[*batch][]int
+	tracer *Tracer
+	links  map[*batch][]int
 }
 
 func (t *Tracer) batchProbes() {
 	size := len(t.probes)
-	if t.options.Link == PerfLinks {
+	if t.options.Link == backend.PerfLinks {
 		size = 1
 	} else if t.options.Detachable {
 		size = size/detachableBatches + 1
@@ -56,12 +58,18 @@ func (t *Tracer) batchProbes() {
 
 // Attach sets the probes in one process, or in all if pid is 0. A probe that
 // the kernel refuses is reported with its event, and does not stop the others.
-func (t *Tracer) Attach(pid int) (*Attachment, error) { return t.attach(pid, false) }
+func (t *Tracer) Attach(pid int) (backend.Attachment, error) {
+	attachment, err := t.attach(pid, false)
+	if err != nil {
+		return nil, err
+	}
+	return attachment, nil
+}
 
 func (t *Tracer) attach(pid int, stubs bool) (*Attachment, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	attachment := &Attachment{links: map[*batch][]int{}}
+	attachment := &Attachment{tracer: t, links: map[*batch][]int{}}
 	t.attachments[attachment] = struct{}{}
 	for _, b := range t.batches {
 		if b.detached.IsSet() || (t.probes[b.probes[0]].file == t.stubs.file) != stubs {
@@ -116,7 +124,7 @@ func (t *Tracer) createLink(probes []int, pid int) (int, error) {
 		request.semaphores = append(request.semaphores, t.probes[number].semaphore)
 		request.cookies = append(request.cookies, anyone|uint64(number))
 	}
-	if t.options.Link == PerfLinks {
+	if t.options.Link == backend.PerfLinks {
 		return request.createPerf(t.objects.Programs[sampleProgOnHit], pid)
 	}
 	return request.createMulti(t.objects.Programs[sampleProgOnHit], pid)
@@ -143,11 +151,11 @@ func explainAttach(err error, path string) error {
 	return fmt.Errorf("cannot probe %s: %w", path, err)
 }
 
-// Release closes an attachment's links, in the background.
-func (t *Tracer) Release(attachment *Attachment) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.release(attachment)
+// Release closes the links, in the background.
+func (a *Attachment) Release() {
+	a.tracer.mutex.Lock()
+	defer a.tracer.mutex.Unlock()
+	a.tracer.release(a)
 }
 
 // DetachFile removes a file's probes for good, and makes their events partial

@@ -12,6 +12,8 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/btf"
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/backend"
 )
 
 const (
@@ -57,7 +59,7 @@ func (t *Tracer) loadObjects() error {
 			return err
 		}
 	}
-	if t.options.Link == MultiLinks {
+	if t.options.Link == backend.MultiLinks {
 		spec.Programs[sampleProgOnHit].AttachType = ebpf.AttachTraceUprobeMulti
 	}
 	if t.objects, err = ebpf.NewCollection(spec); err != nil {
@@ -87,7 +89,7 @@ func (t *Tracer) configureHits(spec *ebpf.CollectionSpec, values settings, cpus 
 func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, cpus int) error {
 	tables, options := t.tables, t.options
 	// Calls and loops are told apart by a goroutine's stack bounds, or a return address.
-	readsMemory := tables.pairsCalls || tables.hasLoops || options.Stacks != NoStacks ||
+	readsMemory := tables.pairsCalls || tables.hasLoops || options.Stacks != backend.NoStacks ||
 		tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
 	maySleep := readsMemory && CanSleep()
 	allowSleep(spec.Programs[sampleProgOnHit], maySleep)
@@ -103,7 +105,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 	readLimit := max(options.StringLength+2, commSize)
 	slotSize := roundUp(recordSize+tables.valuesSize+fieldHeaderSize+readLimit, cacheLine)
 	slotsPerCPU := entriesFor((slotSize+int(unsafe.Sizeof(sampleMachine{})))*cpus, 8, 128)
-	if options.Stacks != NoStacks {
+	if options.Stacks != backend.NoStacks {
 		slotsPerCPU = min(slotsPerCPU, maxStackSlots)
 		t.configureStacks(spec, values, cpus, slotsPerCPU)
 	}
@@ -120,7 +122,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 		values[name] = uint32(value)
 	}
 	values[sampleVarMaySleep] = bit[uint32](maySleep)
-	values[sampleVarNeedsTime] = bit[uint32](tables.pairsCalls || options.usesRing())
+	values[sampleVarNeedsTime] = bit[uint32](tables.pairsCalls || usesRing(options))
 	values[sampleVarPairsCalls] = bit[uint32](tables.pairsCalls)
 	values[sampleVarHasLoops] = bit[uint32](tables.hasLoops)
 	values[sampleVarHasEntries] = bit[uint32](tables.uses(sampleOpOP_AT_ENTRY))
@@ -139,7 +141,7 @@ func (t *Tracer) configureSampling(spec *ebpf.CollectionSpec, values settings, c
 	spec.Maps[sampleMapRecords].ValueSize = uint32(slotSize)
 	spec.Maps[sampleMapFrames].ValueSize = uint32(recordSize + tables.shownSize)
 	spec.Maps[sampleMapGroups].KeySize = uint32(keySize + tables.shownSize)
-	if options.usesRing() {
+	if usesRing(options) {
 		// The kernel wants a power of two, and a record has to fit.
 		sizes[sampleMapRing] = 1 << bits.Len(uint(max(options.Buffer, os.Getpagesize(), 2*t.largestRecord())-1))
 		values[sampleVarWakeAt] = uint64(sizes[sampleMapRing] / wakeDivisor)
@@ -177,7 +179,7 @@ func (t *Tracer) sizeHashMaps(sizes map[string]int, cpus int) error {
 		if t.options.Groups == 0 {
 			sizes[sampleMapGroups] = entriesFor(groupSize, 1<<10, 1<<15)
 		}
-		if most := MaxGroupsMemory / groupSize; sizes[sampleMapGroups] > most {
+		if most := backend.MaxGroupsMemory / groupSize; sizes[sampleMapGroups] > most {
 			return fmt.Errorf("--groups: with these values the limit is %d", most)
 		}
 	}
@@ -213,7 +215,7 @@ func (t *Tracer) fillTables() (err error) {
 	if t.tallies, err = mapArray[sampleEventTally](t.objects.Maps[sampleMapTallies]); err != nil {
 		return err
 	}
-	if t.options.usesRing() {
+	if usesRing(t.options) {
 		if t.ring, err = openRing(t.objects.Maps[sampleMapRing], t.largestRecord()); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/backend"
 	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
@@ -46,9 +47,9 @@ func ownCode(t *testing.T, bodies ...string) (*plan.File, []plan.Site, []func())
 	return file, sites, functions
 }
 
-func traceSelf(t *testing.T, p *plan.Plan, options Options, work func()) []result.Event {
+func traceSelf(t *testing.T, p *plan.Plan, options backend.Options, work func()) []result.Event {
 	t.Helper()
-	options.StringLength, options.NoCache = DefaultStringLength, true
+	options.StringLength, options.NoCache = backend.DefaultStringLength, true
 	tracer, err := Load(p, options)
 	if err != nil {
 		t.Fatal(err)
@@ -120,7 +121,7 @@ func TestKernelComputesAsGoDoes(t *testing.T) {
 		want = append(want, result)
 	}
 	p := &plan.Plan{Files: []*plan.File{file}, Events: []*plan.Event{{Sites: sites}}}
-	for i, got := range traceSelf(t, p, Options{Link: MultiLinks}, functions[0])[0].Groups[0].Values {
+	for i, got := range traceSelf(t, p, backend.Options{Link: backend.MultiLinks}, functions[0])[0].Groups[0].Values {
 		if got.Bits != want[i] || got.Unavailable.IsSet() {
 			t.Errorf("%v gives %+v; want %#x", sites[0].Values[i].Expr, got, want[i])
 		}
@@ -139,7 +140,7 @@ func TestFailuresStayWithTheirValue(t *testing.T) {
 		{Name: "v", Kind: fetch.Array, Length: fetch.Constant(9), Members: []fetch.Value{number(fetch.Constant(5))}},
 	}
 	p := &plan.Plan{Files: []*plan.File{file}, Events: []*plan.Event{{Sites: sites}}}
-	got := render.AppendValues(nil, traceSelf(t, p, Options{Link: MultiLinks}, functions[0])[0].Groups[0].Values)
+	got := render.AppendValues(nil, traceSelf(t, p, backend.Options{Link: backend.MultiLinks}, functions[0])[0].Groups[0].Values)
 	if want := "v=<division by zero> v=<null pointer> v=<unreadable memory> v=<index out of range> v=[4] v=[5]..."; string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -157,7 +158,7 @@ func TestKernelBucketsMatchTheReports(t *testing.T) {
 		site.Values = []fetch.Value{{Name: "n", Kind: fetch.Unsigned, Size: 8, Expr: fetch.Constant(int64(n))}}
 		p.Events = append(p.Events, &plan.Event{Sites: []plan.Site{site}})
 	}
-	for i, event := range traceSelf(t, p, Options{Link: MultiLinks, Histogram: "n"}, functions[0]) {
+	for i, event := range traceSelf(t, p, backend.Options{Link: backend.MultiLinks, Histogram: "n"}, functions[0]) {
 		if want := result.BucketOf(numbers[i]); event.Histogram.Buckets[want] != 1 {
 			t.Errorf("%#x is counted in %v; want bucket %d", numbers[i], event.Histogram.Buckets, want)
 		}
@@ -169,10 +170,10 @@ func TestRefusedProbeStopsNoOther(t *testing.T) {
 	if runtime.GOARCH == "arm64" {
 		halt = "\x01\x00\x00\xd4"
 	}
-	for _, kind := range []LinkKind{MultiLinks, PerfLinks} {
+	for _, kind := range []backend.LinkKind{backend.MultiLinks, backend.PerfLinks} {
 		file, sites, functions := ownCode(t, stubBodies[isa.Emulated], halt, stubBodies[isa.Stepped])
 		p := &plan.Plan{Files: []*plan.File{file}, Events: []*plan.Event{{Sites: sites[:1]}, {Sites: sites[1:2]}, {Sites: sites[1:]}}}
-		events := traceSelf(t, p, Options{Link: kind}, func() { functions[0](); functions[2](); functions[2]() })
+		events := traceSelf(t, p, backend.Options{Link: kind}, func() { functions[0](); functions[2](); functions[2]() })
 		whole, refused, part := events[0], events[1], events[2]
 		if whole.Status != result.OK || whole.Count != 1 || refused.Status != result.Skipped || !strings.Contains(refused.ReasonText(), "refuses") ||
 			part.Status != result.Partial || part.Count != 2 || part.Sites != 1 {

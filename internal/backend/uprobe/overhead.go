@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"utrace/internal/backend"
 	"utrace/internal/reason"
 )
 
@@ -26,12 +27,9 @@ func (t *Tracer) costOf(probe int) time.Duration {
 	return time.Duration(t.hitsOf(probe))*time.Duration(t.trapOf(p)+t.costs[p.kind].program) + time.Duration(t.sumShards(t.stackTimes, probe))
 }
 
-// Overhead is the time that each batch of probes has cost the target so far.
-type Overhead []time.Duration
-
 // Overhead estimates from the hits and the calibration.
-func (t *Tracer) Overhead() Overhead {
-	overhead := make(Overhead, len(t.batches))
+func (t *Tracer) Overhead() backend.Overhead {
+	overhead := make(backend.Overhead, len(t.batches))
 	for i, b := range t.batches {
 		for _, number := range b.probes {
 			overhead[i] += t.costOf(number)
@@ -40,26 +38,9 @@ func (t *Tracer) Overhead() Overhead {
 	return overhead
 }
 
-// Total sums the batches.
-func (o Overhead) Total() (total time.Duration) {
-	for _, cost := range o {
-		total += cost
-	}
-	return total
-}
-
-// Since is the overhead after an earlier one, which may be nil.
-func (o Overhead) Since(earlier Overhead) Overhead {
-	recent := slices.Clone(o)
-	for i := range earlier {
-		recent[i] -= earlier[i]
-	}
-	return recent
-}
-
 // Shed detaches the hottest probes until what is left of recent is within
 // budget. It returns the names of their events, which become partial for that reason.
-func (t *Tracer) Shed(recent Overhead, budget time.Duration, why reason.Reason) (events []string) {
+func (t *Tracer) Shed(recent backend.Overhead, budget time.Duration, why reason.Reason) (events []string) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	var attached []int

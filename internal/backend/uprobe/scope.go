@@ -7,6 +7,8 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/backend"
 )
 
 const (
@@ -77,7 +79,7 @@ func (t *Tracer) hookTasks() error {
 
 // Admit makes a process a member of the scope.
 func (t *Tracer) Admit(pid int) error {
-	if err := t.objects.Maps[sampleMapRoots].Put(uint32(pid), Now()); err != nil {
+	if err := t.objects.Maps[sampleMapRoots].Put(uint32(pid), backend.Now()); err != nil {
 		return fmt.Errorf("cannot trace more than %d processes that already run: %w", maxRoots, err)
 	}
 	return nil
@@ -88,17 +90,8 @@ func (t *Tracer) Dismiss(pid int) {
 	_ = t.objects.Maps[sampleMapRoots].Delete(uint32(pid))
 }
 
-// Escapes is what members did that takes hits out of the scope.
-type Escapes struct {
-	// Children did not become members.
-	Children uint64
-	// ThreadExecs are execs by another thread than the main one, after which a
-	// link to that process sets no more probes.
-	ThreadExecs uint64
-}
-
 // Escapes needs Scope.Watch or Scope.Follow.
-func (t *Tracer) Escapes() (escapes Escapes, err error) {
+func (t *Tracer) Escapes() (escapes backend.Escapes, err error) {
 	err = errors.Join(
 		t.objects.Variables[sampleVarUnfollowedChildren].Get(&escapes.Children),
 		t.objects.Variables[sampleVarThreadExecs].Get(&escapes.ThreadExecs),

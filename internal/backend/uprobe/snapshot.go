@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/result"
@@ -38,7 +39,7 @@ func (t *Tracer) Snapshot() (*result.Snapshot, error) {
 	if err := t.readGroups(snapshot.Events, histograms); err != nil {
 		return nil, err
 	}
-	if t.options.Stacks == GroupedStacks {
+	if t.options.Stacks == backend.GroupedStacks {
 		t.readStackGroups(snapshot.Events)
 	}
 	for number := range snapshot.Events {
@@ -143,7 +144,7 @@ func (t *Tracer) addTally(event *result.Event, number int, histograms histograms
 	}
 	event.Undecided, event.Weight = tally.Undecided, int64(sums.Weight)
 	event.AddOverflow(tally.Overflow, "the table of groups is full; --groups makes it larger")
-	event.Grouped = flags&sampleActionFlagACTION_GROUP != 0 || t.options.Stacks == GroupedStacks
+	event.Grouped = flags&sampleActionFlagACTION_GROUP != 0 || t.options.Stacks == backend.GroupedStacks
 	switch {
 	case e.Mode == plan.Returns:
 		event.Count = sums.Calls
@@ -166,7 +167,7 @@ func (t *Tracer) addTally(event *result.Event, number int, histograms histograms
 		if tally.Strayed > 0 {
 			event.Notes = append(event.Notes, "some calls changed threads, or ran among too many to keep apart: their times include the probes inside them, and their self times their callees")
 		}
-		if t.options.Stacks == GroupedStacks {
+		if t.options.Stacks == backend.GroupedStacks {
 			event.AddOverflow(max(sums.Hits, finished)-finished, "a call's stack is taken when it ends, so unfinished calls are overflow")
 		}
 	}

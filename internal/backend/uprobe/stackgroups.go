@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/backend"
 	"utrace/internal/result"
 	"utrace/internal/stacks/unwind"
 )
@@ -81,7 +82,7 @@ func (t *Tracer) countStacks(g *stackGroups) {
 		event := t.sites[envelope.Site].event
 		stack, state := t.stackOf(envelope)
 		key := stackGroupKey{event: event, stack: stack}
-		if t.options.Stacks == GroupedStacks {
+		if t.options.Stacks == backend.GroupedStacks {
 			key.values = unsafe.String(&record[envelopeSize], len(record)-envelopeSize)
 		}
 		group := g.find(key, cmp.Or(t.options.Groups, defaultStackGroups))

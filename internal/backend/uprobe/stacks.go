@@ -7,19 +7,13 @@ import (
 
 	"github.com/cilium/ebpf"
 
+	"utrace/internal/backend"
 	"utrace/internal/binary/isa"
 	"utrace/internal/dwarf/debugfile"
 	"utrace/internal/plan"
 	"utrace/internal/result"
 	"utrace/internal/stacks/addrspace"
 	"utrace/internal/stacks/unwind"
-)
-
-// The bounds of Options.StackSize.
-const (
-	DefaultStackSize = 128 << 10
-	MinStackSize     = 8 << 10
-	MaxStackSize     = 8 << 20
 )
 
 // These mirror bpf/stack.h.
@@ -64,12 +58,12 @@ type mirror struct {
 
 func (t *Tracer) configureStacks(spec *ebpf.CollectionSpec, values settings, cpus, slotsPerCPU int) {
 	const knownEnds = 1 << 12
-	window := 1 << bits.Len(uint(max(t.options.StackSize, MinStackSize)-1))
+	window := 1 << bits.Len(uint(max(t.options.StackSize, backend.MinStackSize)-1))
 	shadowsPerCPU := min(max(shadowsBudget/window/cpus, 1), 8, slotsPerCPU)
 	values[sampleVarStackPages] = uint32(window / stackPageSize)
 	values[sampleVarShadowsPerCpu] = uint32(shadowsPerCPU)
-	values[sampleVarGroupsByStack] = bit[uint32](t.options.Stacks == GroupedStacks)
-	values[sampleVarOnRequest] = bit[uint32](t.options.Stacks == RequestedStacks)
+	values[sampleVarGroupsByStack] = bit[uint32](t.options.Stacks == backend.GroupedStacks)
+	values[sampleVarOnRequest] = bit[uint32](t.options.Stacks == backend.RequestedStacks)
 	spec.Maps[sampleMapStackScratches].MaxEntries = uint32(cpus * slotsPerCPU)
 	spec.Maps[sampleMapShadows].MaxEntries = uint32(cpus * shadowsPerCPU * window / stackPageSize)
 	spec.Maps[sampleMapStackTimes].MaxEntries = spec.Maps[sampleMapHits].MaxEntries

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/result"
 )
@@ -76,16 +77,8 @@ func (t *Tracer) decodeHit(record []byte, hit *result.Hit) {
 	hit.Timed, hit.Duration, hit.End = true, envelope.Duration, envelope.End
 }
 
-// StreamCounts accounts for the hits of a stream.
-type StreamCounts struct {
-	// Due were meant for the ring, and Lost of those did not get there.
-	Due, Lost uint64
-	// Skipped were left out by sampling.
-	Skipped uint64
-}
-
 // Streamed is exact after Stop.
-func (t *Tracer) Streamed() (counts StreamCounts) {
+func (t *Tracer) Streamed() (counts backend.StreamCounts) {
 	for number, e := range t.events[:t.planEvents] {
 		tally := t.tallyOf(number)
 		if e.Mode != plan.Hits || e.Condition != nil {
@@ -97,11 +90,4 @@ func (t *Tracer) Streamed() (counts StreamCounts) {
 		counts.Skipped += max(t.tallies[number].Candidates, tally.Streamed) - tally.Streamed
 	}
 	return counts
-}
-
-// Now reads the clock that hits are stamped with.
-func Now() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	return uint64(now.Nano())
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"utrace/internal/backend"
 	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
@@ -46,13 +47,13 @@ func isExit(role plan.Role) bool {
 func isTimed(e *plan.Event) bool { return e.Mode == plan.Calls || e.Mode == plan.Spans }
 
 // onlyCounts reports whether the minimal program is enough.
-func onlyCounts(events []*plan.Event, options Options) bool {
+func onlyCounts(events []*plan.Event, options backend.Options) bool {
 	return !slices.ContainsFunc(events, func(e *plan.Event) bool { return !isPlainCount(e, options) })
 }
 
 // isPlainCount reports whether the hits of an event's probes say all about it.
-func isPlainCount(e *plan.Event, options Options) bool {
-	return !options.usesRing() && len(options.By) == 0 && e.Mode == plan.Hits && e.Condition == nil &&
+func isPlainCount(e *plan.Event, options backend.Options) bool {
+	return !usesRing(options) && len(options.By) == 0 && e.Mode == plan.Hits && e.Condition == nil &&
 		!slices.ContainsFunc(e.Sites, func(s plan.Site) bool { return len(s.Values) > 0 || s.HeadsLoop })
 }
 
@@ -176,12 +177,12 @@ func (t *Tracer) flagsOf(event int, sites []site) (flags sampleActionFlag) {
 	if t.isInternal(event) {
 		return flags | sampleActionFlagACTION_INTERNAL
 	}
-	set(sampleActionFlagACTION_STREAM, t.options.usesRing())
+	set(sampleActionFlagACTION_STREAM, usesRing(t.options))
 	set(sampleActionFlagACTION_ANNOUNCE, t.options.Announce && isTimed(e))
 	set(sampleActionFlagACTION_MEASURE, hasValue(e, t.options.Histogram))
 	set(sampleActionFlagACTION_SETTLE_AT_EXIT, e.Mode == plan.Returns || isTimed(e) && t.options.Slower > 0)
 	for _, s := range sites {
-		set(sampleActionFlagACTION_GROUP, !t.options.Stream && t.options.Stacks != GroupedStacks && len(s.layout.values)+len(s.layout.constants) > 0)
+		set(sampleActionFlagACTION_GROUP, !t.options.Stream && t.options.Stacks != backend.GroupedStacks && len(s.layout.values)+len(s.layout.constants) > 0)
 		set(sampleActionFlagACTION_SETTLE_AT_EXIT, isExit(s.Role) && len(s.Values)+len(s.Comparisons) > 0)
 		set(sampleActionFlagACTION_SAVE_CALLER, t.options.Announce || s.Role == plan.TailReturn || s.Role == plan.Landing)
 	}

@@ -1,3 +1,5 @@
+// Package uprobe runs a plan in the kernel: it loads the BPF programs, attaches
+// them through uprobe links, and reads their maps and ring.
 package uprobe
 
 import (
@@ -10,12 +12,22 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 )
 
+// Limits of one run.
+const (
+	MaxProbes = 1 << 20
+	// MaxValuesSize bounds the bytes that one hit reads.
+	MaxValuesSize = 256 << 10
+)
+
+func usesRing(o backend.Options) bool { return o.Stream || o.Stacks != backend.NoStacks }
+
 // Tracer is a plan loaded into the kernel. It counts nothing until Attach.
 type Tracer struct {
-	options Options
+	options backend.Options
 	// events holds the plan's, then those of the calibration.
 	events     []*plan.Event
 	planEvents int
@@ -48,7 +60,7 @@ type Tracer struct {
 }
 
 // Load prepares a plan, and measures what a hit costs on this machine.
-func Load(p *plan.Plan, options Options) (_ *Tracer, err error) {
+func Load(p *plan.Plan, options backend.Options) (_ backend.Backend, err error) {
 	for flag, name := range map[string]string{"--hist": options.Histogram, "--weight": options.Weight} {
 		if name != "" && !slices.ContainsFunc(p.Events, func(e *plan.Event) bool { return hasValue(e, name) }) {
 			return nil, fmt.Errorf("%s %s: no probe has a value of that name; add it, as in -e 'TARGET:POINT %s=$arg1'", flag, name, name)
@@ -80,7 +92,10 @@ func Load(p *plan.Plan, options Options) (_ *Tracer, err error) {
 	if err := t.learnCosts(); err != nil {
 		return nil, err
 	}
-	return t, t.hookTasks()
+	if err := t.hookTasks(); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 func (t *Tracer) numberSites(files []*plan.File) {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"utrace/internal/backend/uprobe"
+	"utrace/internal/backend"
 	"utrace/internal/run"
 )
 
@@ -91,7 +91,7 @@ func (s *screen) press(keys []key) error {
 		}
 		s.model.press(k)
 	}
-	if s.run.Options.Stacks != uprobe.RequestedStacks {
+	if s.run.Options.Stacks != backend.RequestedStacks {
 		return nil
 	}
 	if s.model.open != noEvent && s.model.stacks == nil {

@@ -1,6 +1,4 @@
-// Package uprobe runs a plan in the kernel: it loads the BPF programs, attaches
-// them through uprobe links, and reads their maps and ring.
-package uprobe
+package backend
 
 import "time"
 
@@ -10,11 +8,25 @@ const (
 	MaxStringLength     = 16 << 10
 	DefaultBuffer       = 16 << 20
 	MaxBuffer           = 1 << 30
-	MaxProbes           = 1 << 20
-	// MaxValuesSize bounds the bytes that one hit reads.
-	MaxValuesSize = 256 << 10
 	// MaxGroupsMemory bounds the table that counts by value.
 	MaxGroupsMemory = 2 << 30
+)
+
+// The bounds of Options.StackSize.
+const (
+	DefaultStackSize = 128 << 10
+	MinStackSize     = 8 << 10
+	MaxStackSize     = 8 << 20
+)
+
+// LinkKind is a way to attach probes, as --attach names it.
+type LinkKind string
+
+// The link kinds.
+const (
+	AutoLinks  LinkKind = "auto"
+	MultiLinks LinkKind = "multi" // one link per file
+	PerfLinks  LinkKind = "perf"  // a perf event and a link per probe
 )
 
 // Options say what to gather, and from whom.
@@ -65,9 +77,7 @@ const (
 	RequestedStacks           // those of the event given to RequestStacks
 )
 
-func (o Options) usesRing() bool { return o.Stream || o.Stacks != NoStacks }
-
-// Scope is the filter that runs in the kernel, besides that of the links.
+// Scope filters hits by process, beyond the choice of where to attach.
 type Scope struct {
 	// Members keeps only the processes given to Admit.
 	Members bool
