@@ -37,7 +37,8 @@ func (c *compiler) arithmetic(op uint8) bool {
 // number there gives no value rather than a wrong one.
 func (c *compiler) operand(op uint8) term {
 	t := c.pop()
-	isSigned := op == dwarfop.Divide || op == dwarfop.Modulo || op == dwarfop.ShiftRightSigned || op >= dwarfop.AtLeast && op <= dwarfop.Less
+	isSigned := op == dwarfop.Divide || op == dwarfop.Modulo || op == dwarfop.ShiftRightSigned ||
+		op >= dwarfop.AtLeast && op <= dwarfop.Less
 	if !isSigned || t.bits != 0 || len(t.expr) == 1 && t.expr[0].Op == fetch.Const || !debuginfo.IsFromLLVM(c.unit) {
 		return t
 	}
@@ -57,7 +58,8 @@ func (c *compiler) pushResult(like term, result fetch.Expr) {
 
 // holding returns a term of t's type.
 func (t term) holding(e fetch.Expr) term {
-	if t.expr = e; t.bits != 0 {
+	t.expr = e
+	if t.bits != 0 {
 		t.expr = extend(e, t.bits, t.signed)
 	}
 	return t
@@ -83,16 +85,19 @@ func binary(op uint8, a, b term) fetch.Expr {
 	case op == dwarfop.Divide && a.isUnsigned():
 		return a.expr.Combine(fetch.DivideUnsigned, b.expr)
 	case op == dwarfop.Modulo && a.signed:
-		return a.expr.Combine(fetch.Subtract, a.expr.Combine(fetch.DivideSigned, b.expr).Combine(fetch.Multiply, b.expr))
+		quotient := a.expr.Combine(fetch.DivideSigned, b.expr)
+		return a.expr.Combine(fetch.Subtract, quotient.Combine(fetch.Multiply, b.expr))
 	case op == dwarfop.ShiftRight && a.signed:
 		a.expr = extend(a.expr, a.bits, false)
 	case op == dwarfop.ShiftRightSigned && a.isUnsigned():
 		a.expr = extend(a.expr, a.bits, true)
 	}
 	return a.expr.Combine(map[uint8]fetch.Op{
-		dwarfop.And: fetch.And, dwarfop.Or: fetch.Or, dwarfop.Xor: fetch.Xor, dwarfop.Plus: fetch.Add, dwarfop.Minus: fetch.Subtract,
+		dwarfop.And: fetch.And, dwarfop.Or: fetch.Or, dwarfop.Xor: fetch.Xor,
+		dwarfop.Plus: fetch.Add, dwarfop.Minus: fetch.Subtract,
 		dwarfop.Multiply: fetch.Multiply, dwarfop.Divide: fetch.DivideSigned, dwarfop.Modulo: fetch.ModuloUnsigned,
-		dwarfop.ShiftLeft: fetch.ShiftLeft, dwarfop.ShiftRight: fetch.ShiftRight, dwarfop.ShiftRightSigned: fetch.ShiftRightSigned,
+		dwarfop.ShiftLeft: fetch.ShiftLeft, dwarfop.ShiftRight: fetch.ShiftRight,
+		dwarfop.ShiftRightSigned: fetch.ShiftRightSigned,
 	}[op], b.expr)
 }
 

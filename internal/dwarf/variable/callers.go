@@ -42,7 +42,8 @@ func (p *Program) sitesTo(function *debuginfo.Scope, calls bool) (sites []callSi
 	file := p.data.File
 	for _, source := range p.branchesTo(function.Start().Address) {
 		var inst isa.Inst
-		if len(sites) < maxCallers && inst.Decode(file.ELF.Machine, file.BytesAt(source), source) && (inst.Flow == isa.Call) == calls {
+		if len(sites) < maxCallers && inst.Decode(file.ELF.Machine, file.BytesAt(source), source) &&
+			(inst.Flow == isa.Call) == calls {
 			sites = p.appendCallSite(sites, source, source+uint64(inst.Length), !calls)
 		}
 	}
@@ -55,7 +56,8 @@ func (p *Program) branchesTo(address uint64) (sources []uint64) {
 		file := p.data.File
 		for _, segment := range file.ELF.Progs {
 			if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 {
-				isa.ScanBranches(file.ELF.Machine, file.BytesAt(segment.Vaddr), segment.Vaddr, func(source, target uint64) {
+				code := file.BytesAt(segment.Vaddr)
+				isa.ScanBranches(file.ELF.Machine, code, segment.Vaddr, func(source, target uint64) {
 					if target-segment.Vaddr < segment.Filesz {
 						p.branches = append(p.branches, branch{source, target})
 					}
@@ -71,6 +73,7 @@ func (p *Program) branchesTo(address uint64) (sources []uint64) {
 	return sources
 }
 
+// branch is a direct call or jump in the file's code.
 type branch struct{ source, target uint64 }
 
 func (p *Program) appendCallSite(sites []callSite, start, end uint64, wantTail bool) []callSite {
@@ -139,7 +142,8 @@ func (p *Program) jumpsBetween(from, to *debuginfo.Scope) (jumps int, ok bool) {
 // not all known. A function of another file is taken not to jump back.
 func (p *Program) tailCallsOf(function *debuginfo.Scope) (targets []*debuginfo.Scope, ok bool) {
 	e := function.Entry
-	ok = e.Flag(dwarf.AttrCallAllCalls) || e.Flag(dwarf.AttrCallAllTailCalls) || e.Flag(attrGNUAllCallSites) || e.Flag(attrGNUAllTailCalls)
+	ok = e.Flag(dwarf.AttrCallAllCalls) || e.Flag(dwarf.AttrCallAllTailCalls) ||
+		e.Flag(attrGNUAllCallSites) || e.Flag(attrGNUAllTailCalls)
 	eachCallSite(e, func(site dwarfdata.Entry) {
 		if isTailCall(site) {
 			ok = ok && (site.Attr(dwarf.AttrCallOrigin).Exists() || site.Attr(dwarf.AttrAbstractOrigin).Exists())

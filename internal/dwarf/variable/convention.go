@@ -120,7 +120,8 @@ func isPinned(t dataType, depth int) bool {
 		switch {
 		case child.Flag(dwarf.AttrVirtuality):
 			return true
-		case child.Tag() == dwarf.TagSubprogram && child.Attr(dwarf.AttrDefaulted).Number != inClassDefault && !child.Flag(dwarf.AttrDeleted):
+		case child.Tag() == dwarf.TagSubprogram && child.Attr(dwarf.AttrDefaulted).Number != inClassDefault &&
+			!child.Flag(dwarf.AttrDeleted):
 			if strings.HasPrefix(child.Name(), "~") || isCopyConstructor(child, t) {
 				return true
 			}
@@ -220,7 +221,8 @@ func alignUp(n, alignment int64) int64 { return (n + alignment - 1) / alignment 
 
 // returnsInMemory reports whether the caller provides room for the result.
 func returnsInMemory(t dataType, how passing) bool {
-	return t.Exists() && (how.byReference || how.words == nil && (t.isRecord() && t.size() > 2*wordSize || t.isRecord() && t.alignment() <= wordSize))
+	onStack := how.words == nil && t.isRecord() && (t.size() > 2*wordSize || t.alignment() <= wordSize)
+	return t.Exists() && (how.byReference || onStack)
 }
 
 // passedByConvention says where a parameter is at the function's first instruction.
@@ -239,7 +241,8 @@ func (f *Frame) passedByConvention(parameter dwarfdata.Entry) (location, bool) {
 	}
 	// A copy that lists fewer parameters than were declared shows no positions.
 	parameters := slices.DeleteFunc(declaredIn(function), func(e dwarfdata.Entry) bool {
-		return e.Tag() != dwarf.TagFormalParameter || e.Name() == "__in_chrg" || e.Name() == "__vtt_parm" && !isDefined(e)
+		return e.Tag() != dwarf.TagFormalParameter || e.Name() == "__in_chrg" ||
+			e.Name() == "__vtt_parm" && !isDefined(e)
 	})
 	for _, e := range parameters {
 		t := f.complete(typeOf(e).bare())
@@ -270,14 +273,18 @@ func (f *Frame) Result(wanted spec.Value) (Operand, error) {
 	return f.operand(o, wanted)
 }
 
-var returnsNothing = reason.NoResult.Because("the function returns nothing")
+var (
+	returnsNothing   = reason.NoResult.Because("the function returns nothing")
+	changedSignature = reason.OptimizedOut.Because(
+		"the compiler changed this copy's signature, and may have dropped its result")
+)
 
 func (f *Frame) resultLocation(t dataType) location {
 	const secondResult, floatResults = 1, 4 // rdx or x1
 	how := f.classify(t)
 	switch {
 	case !f.followsConvention():
-		return nowhere(reason.OptimizedOut.Because("the compiler changed this copy's signature, and may have dropped its result"))
+		return nowhere(changedSignature)
 	case !how.known:
 		return nowhere(reason.UnknownLocation.Because("the way in which this type is returned is not known"))
 	case returnsInMemory(t, how) && f.isARM:

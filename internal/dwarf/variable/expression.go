@@ -62,7 +62,8 @@ func (l location) valueOf() (fetch.Expr, error) {
 
 func (c *compiler) run() location {
 	for c.code.More() {
-		if *c.budget--; *c.budget < 0 {
+		*c.budget--
+		if *c.budget < 0 {
 			return nowhere(tooComplex)
 		}
 		c.operate(c.code.U8())
@@ -217,7 +218,8 @@ func (c *compiler) frameBase() (fetch.Expr, error) {
 	}
 	base := *c
 	base.unit, base.code, base.stack, base.done, base.current, base.err = unit, cursor.At(code, 0), nil, nil, nil, nil
-	if base.depth++; base.depth > maxNesting {
+	base.depth++
+	if base.depth > maxNesting {
 		return nil, damaged
 	}
 	return base.run().valueOf()
@@ -237,7 +239,8 @@ func (c *compiler) pushEntryValue(code []byte) {
 		return
 	}
 	word, err := c.frame.entryValue(wanted)
-	if c.pushWord(word, err); inner.More() {
+	c.pushWord(word, err)
+	if inner.More() {
 		c.push(c.asType(c.pop().expr, inner.ULEB()))
 	}
 }
@@ -315,7 +318,8 @@ func (c *compiler) describe(op uint8) bool {
 	case dwarfop.ImplicitValue:
 		c.current = &piece{bytes: c.code.Bytes(c.code.ULEB())}
 	case dwarfop.ImplicitPointer, dwarfop.GNUImplicitPointer:
-		c.current = &piece{pointee: c.unit.EntryAtSection(c.code.SectionOffset(c.unit.Wide())), pointeeOffset: c.code.SLEB() % maxSize}
+		pointee := c.unit.EntryAtSection(c.code.SectionOffset(c.unit.Wide()))
+		c.current = &piece{pointee: pointee, pointeeOffset: c.code.SLEB() % maxSize}
 	case dwarfop.GNUUninitialized:
 		c.fail(reason.NotSetYet.Because("not initialized yet"))
 	case dwarfop.Piece:
@@ -329,7 +333,8 @@ func (c *compiler) describe(op uint8) bool {
 }
 
 func (c *compiler) finishSized(bits, skip uint64) {
-	if c.finishPiece(int64(bits), int64(skip)); bits == 0 {
+	c.finishPiece(int64(bits), int64(skip))
+	if bits == 0 {
 		c.done = c.done[:len(c.done)-1]
 	}
 }

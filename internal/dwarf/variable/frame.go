@@ -39,11 +39,12 @@ func NewProgram(data *debuginfo.Data, table *linkage.Table) *Program {
 	machine := data.File.ELF.Machine
 	return &Program{
 		data: data, linkage: table, abi: isa.ABIOf(machine), isARM: machine == elf.EM_AARCH64,
-		globals: map[string][]dwarfdata.Entry{}, definitions: map[string]dataType{}, callSites: map[*debuginfo.Scope][]callSite{},
+		globals: map[string][]dwarfdata.Entry{}, definitions: map[string]dataType{},
+		callSites: map[*debuginfo.Scope][]callSite{},
 	}
 }
 
-// Frame is the state of a function at one point.
+// Frame is a function's stack frame and registers at one point.
 type Frame struct {
 	*Program
 	point debuginfo.Point
@@ -120,7 +121,8 @@ func (f *Frame) frameBaseCode() ([]byte, *dwarfdata.Unit, error) {
 	}
 	// clang names the frame pointer also for code in which it is the caller's.
 	if len(code) == 1 && int(code[0]) == dwarfop.Register0+f.abi.FramePointer {
-		if row, ok := f.data.Unwinding().Row(f.point.Address); ok && row.CFA.Kind == cfi.IsRegister && row.CFA.Register != f.abi.FramePointer {
+		row, ok := f.data.Unwinding().Row(f.point.Address)
+		if ok && row.CFA.Kind == cfi.IsRegister && row.CFA.Register != f.abi.FramePointer {
 			return nil, nil, frameNotReady
 		}
 	}
@@ -135,7 +137,8 @@ func (f *Frame) expressionOf(e dwarfdata.Entry, attr dwarf.Attr) (code []byte, f
 		if !at.Before(l.Start) && at.Before(l.End) {
 			return l.Expression, true
 		}
-		if l.Start.Address == at.Address && at.Before(l.Start) && l.Start.Before(l.End) && (!found || l.Start.Before(later.Start)) {
+		if l.Start.Address == at.Address && at.Before(l.Start) && l.Start.Before(l.End) &&
+			(!found || l.Start.Before(later.Start)) {
 			later, found = l, true
 		}
 	}
@@ -148,10 +151,10 @@ func (f *Frame) expressionOf(e dwarfdata.Entry, attr dwarf.Attr) (code []byte, f
 
 // locate compiles the location of a variable or parameter.
 func (f *Frame) locate(e dwarfdata.Entry) location {
-	if f.nesting++; f.nesting > maxNesting {
-		f.nesting--
+	if f.nesting >= maxNesting {
 		return nowhere(damaged)
 	}
+	f.nesting++
 	defer func() { f.nesting-- }()
 	for ancestor := range e.Lineage() {
 		if ancestor.Attr(dwarf.AttrLocation).Exists() {

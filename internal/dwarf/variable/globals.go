@@ -21,7 +21,8 @@ func eachOutsideFunctions(unit *dwarfdata.Unit, seen map[*dwarfdata.Unit]bool, v
 	seen[unit] = true
 	hasNesting := debuginfo.LanguageOf(unit.Root()) != debuginfo.C
 	unit.Root().Walk(func(e dwarfdata.Entry, _ int) bool {
-		if visit(e); e.Tag() == dwarf.TagImportedUnit {
+		visit(e)
+		if e.Tag() == dwarf.TagImportedUnit {
 			if root := e.Attr(dwarf.AttrImport).Entry(); root.Exists() {
 				eachOutsideFunctions(root.Unit, seen, visit)
 			}
@@ -103,7 +104,8 @@ func (f *Frame) global(name string) (Variable, bool, error) {
 	}
 	for _, other := range candidates[1:] {
 		if !isSameVariable(candidates[0], other) {
-			return Variable{}, false, fmt.Errorf("%s is ambiguous: other files or namespaces have several variables of that name", name)
+			return Variable{}, false, fmt.Errorf(
+				"%s is ambiguous: other files or namespaces have several variables of that name", name)
 		}
 	}
 	best := max(0, slices.IndexFunc(candidates, isDefined))
@@ -113,7 +115,8 @@ func (f *Frame) global(name string) (Variable, bool, error) {
 func isExternal(e dwarfdata.Entry) bool { return e.Inherited(dwarf.AttrExternal).Number != 0 }
 
 func isSameVariable(a, b dwarfdata.Entry) bool {
-	return a.Declaration() == b.Declaration() || isExternal(a) && isExternal(b) && debuginfo.QualifiedName(a) == debuginfo.QualifiedName(b)
+	return a.Declaration() == b.Declaration() ||
+		isExternal(a) && isExternal(b) && debuginfo.QualifiedName(a) == debuginfo.QualifiedName(b)
 }
 
 // closest keeps the variables of the innermost namespace around the function.
@@ -203,10 +206,12 @@ func (p *Program) complete(t dataType) dataType {
 		return definition
 	}
 	definition, ambiguous := t, false
-	word, _, _ := strings.Cut(t.Name(), "<")
+	own := t.Name()
+	word, _, _ := strings.Cut(own, "<")
 	p.eachNamed(word, func(e dwarfdata.Entry) {
 		other := dataType{Entry: e}
-		if other.isRecord() && !e.Flag(dwarf.AttrDeclaration) && e.Name() == t.Name() && debuginfo.QualifiedName(e) == name {
+		if other.isRecord() && !e.Flag(dwarf.AttrDeclaration) && e.HasName(own) &&
+			debuginfo.QualifiedName(e) == name {
 			// C lets files give one name to different types.
 			ambiguous = ambiguous || definition != t && (definition.size() != other.size() ||
 				definition.Attr(dwarf.AttrDeclLine).Number != other.Attr(dwarf.AttrDeclLine).Number)
@@ -226,7 +231,8 @@ func (p *Program) symbolsNamed(name string) []object.Symbol {
 		p.symbols = map[string][]object.Symbol{}
 		for _, s := range p.data.Symbols() {
 			isVariable := (s.Type == elf.STT_OBJECT || s.Type == elf.STT_TLS) && !s.Imported
-			if isVariable && !slices.ContainsFunc(p.symbols[s.Name], func(other object.Symbol) bool { return other.Address == s.Address }) {
+			isSame := func(other object.Symbol) bool { return other.Address == s.Address }
+			if isVariable && !slices.ContainsFunc(p.symbols[s.Name], isSame) {
 				p.symbols[s.Name] = append(p.symbols[s.Name], s)
 			}
 		}

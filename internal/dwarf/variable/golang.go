@@ -36,7 +36,8 @@ func (f *Frame) goSignature() (parameters, results []goSlot) {
 			c.integers, c.floats = nil, 0
 		}
 		for _, e := range variablesOf(f.point.Function.Entry) {
-			if e.Tag() != dwarf.TagFormalParameter || (e.Inherited(dwarf.AttrVarParam).Number != 0) != (list == &results) {
+			isResult := e.Inherited(dwarf.AttrVarParam).Number != 0
+			if e.Tag() != dwarf.TagFormalParameter || isResult != (list == &results) {
 				continue
 			}
 			if list == &parameters && f.takesDictionary(len(parameters)) {
@@ -52,11 +53,13 @@ func (f *Frame) goSignature() (parameters, results []goSlot) {
 				o.dataType = typeOf(o.bare().Entry)
 			}
 			t, attempt := o.bare(), c
-			if o.at = attempt.inGoRegisters(t); o.at != nil {
+			o.at = attempt.inGoRegisters(t)
+			if o.at != nil {
 				c = attempt
 			} else {
 				stack = alignUp(stack, t.alignment())
-				o.at, stack = inMemory(fetch.InRegister(f.abi.StackPointer).Plus(wordSize+stack)), stack+max(0, t.size())
+				o.at = inMemory(fetch.InRegister(f.abi.StackPointer).Plus(wordSize + stack))
+				stack += max(0, t.size())
 			}
 			*list = append(*list, goSlot{e, name, o})
 		}
@@ -123,6 +126,18 @@ func hasLongArray(t dataType, depth int) bool {
 	return false
 }
 
+// goSequence recognises strings and slices.
+func (f *Frame) goSequence(o instance, t dataType) (sequence, bool) {
+	const goSlice, goString = 23, 24
+	switch t.Attr(attrGoKind).Number {
+	case goString:
+		return f.pair(o, "str", "len", true)
+	case goSlice:
+		return f.pair(o, "array", "len", false)
+	}
+	return sequence{}, false
+}
+
 func (f *Frame) goAtEntry(v Variable) (instance, bool) {
 	parameters, _ := f.goSignature()
 	for _, slot := range parameters {
@@ -167,7 +182,8 @@ func (f *Frame) goResult(wanted spec.Value) (Operand, error) {
 		all.Members, names = append(all.Members, r.render(short, slot.instance, 1)), append(names, short)
 	}
 	if len(steps) > 0 {
-		return Operand{}, fmt.Errorf("%s: the function has several results, named %s", wanted.Text, strings.Join(names, ", "))
+		return Operand{}, fmt.Errorf("%s: the function has several results, named %s",
+			wanted.Text, strings.Join(names, ", "))
 	}
 	return Operand{Value: all}, nil
 }

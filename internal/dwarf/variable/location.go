@@ -52,7 +52,8 @@ func (l location) from(offset int64) location {
 		return nowhere(optimizedOut)
 	}
 	l = slices.Clone(l)
-	if l[0].skip += offset; l[0].bits != 0 {
+	l[0].skip += offset
+	if l[0].bits != 0 {
 		l[0].bits -= offset
 	}
 	return l
@@ -106,7 +107,8 @@ func (p piece) read(bits int64) (fetch.Expr, error) {
 		address, shift := plus(p.address, p.skip>>3), p.skip&7
 		word := shiftRight(address.Deref(int(min(wordSize, (shift+bits+7)/8))), shift)
 		if shift+bits > 64 {
-			word = word.Combine(fetch.Or, plus(address, wordSize).Deref(1).Combine(fetch.ShiftLeft, fetch.Constant(64-shift)))
+			ninth := plus(address, wordSize).Deref(1)
+			word = word.Combine(fetch.Or, ninth.Combine(fetch.ShiftLeft, fetch.Constant(64-shift)))
 		}
 		return word, nil
 	case p.word != nil && p.skip+bits <= 64:

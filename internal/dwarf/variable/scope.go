@@ -52,7 +52,8 @@ func (f *Frame) inScope() []Variable {
 func (f *Frame) addLocal(e dwarfdata.Entry) {
 	name, escaped := strings.CutPrefix(e.Name(), "&")
 	isParameter := e.Tag() == dwarf.TagFormalParameter && e.Inherited(dwarf.AttrVarParam).Number == 0
-	v := Variable{Name: name, IsParameter: isParameter, entry: e, escaped: escaped, isGlobal: e.Declaration().Flag(dwarf.AttrExternal)}
+	v := Variable{Name: name, IsParameter: isParameter, entry: e, escaped: escaped}
+	v.isGlobal = e.Declaration().Flag(dwarf.AttrExternal)
 	switch i := slices.IndexFunc(f.locals, func(other Variable) bool { return other.Name == name }); {
 	case i < 0 || name == "":
 		f.locals = append(f.locals, v)
@@ -121,12 +122,14 @@ func (f *Frame) object(v Variable) instance {
 		o.at = f.locate(v.entry)
 	case f.point.Detached:
 		o.at = nowhere(reason.UnknownLocation.Because("the debug info does not say which inlined copy this is"))
-	case f.atFirstInstruction() && !f.point.Function.IsInlined() && debuginfo.LanguageOf(f.point.Function.Entry) == debuginfo.Go:
+	case f.atFirstInstruction() && !f.point.Function.IsInlined() &&
+		debuginfo.LanguageOf(f.point.Function.Entry) == debuginfo.Go:
 		if parameter, ok := f.goAtEntry(v); ok {
 			return parameter
 		}
 		o.at = nowhere(NotSetYet)
-	case f.point.IsEntry && v.entry.Tag() != dwarf.TagFormalParameter && !v.entry.Inherited(dwarf.AttrConstValue).Exists():
+	case f.point.IsEntry && v.entry.Tag() != dwarf.TagFormalParameter &&
+		!v.entry.Inherited(dwarf.AttrConstValue).Exists():
 		o.at = nowhere(NotSetYet)
 	default:
 		o.at = f.locateLocal(v)
@@ -143,7 +146,8 @@ func isStatic(e dwarfdata.Entry) bool {
 		return false
 	}
 	first, last := code[0], code[len(code)-1]
-	return (first == dwarfop.Address || first == dwarfop.AddressIndex || first == dwarfop.GNUAddressIndex) && last != dwarfop.StackValue ||
+	isAddress := first == dwarfop.Address || first == dwarfop.AddressIndex || first == dwarfop.GNUAddressIndex
+	return isAddress && last != dwarfop.StackValue ||
 		first != dwarfop.FrameBase && (last == dwarfop.ThreadLocal || last == dwarfop.GNUThreadLocal)
 }
 
@@ -183,7 +187,8 @@ func (f *Frame) inCallersFrame(v Variable) location {
 	top, err := f.callFrameAddress()
 	base, offset := splitOffset(at[0].address)
 	topBase, topOffset := splitOffset(laterTop)
-	if err != nil || laterErr != nil || len(at) != 1 || !v.IsParameter || !slices.Equal(base, topBase) || offset < topOffset {
+	if err != nil || laterErr != nil || len(at) != 1 || !v.IsParameter ||
+		!slices.Equal(base, topBase) || offset < topOffset {
 		return nowhere(frameNotReady)
 	}
 	return inMemory(plus(top, offset-topOffset))

@@ -17,7 +17,8 @@ func (t dataType) name() string {
 
 // declare wraps a C declarator, such as "*" or "[4]", in t.
 func (t dataType) declare(declarator string, budget *int) string {
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return "..."
 	}
 	if name := t.ownName(); name != "" {
@@ -50,7 +51,8 @@ func (t dataType) declare(declarator string, budget *int) string {
 
 func (t dataType) ownName() string {
 	keyword := map[dwarf.Tag]string{
-		dwarf.TagStructType: "struct", dwarf.TagClassType: "class", dwarf.TagUnionType: "union", dwarf.TagEnumerationType: "enum",
+		dwarf.TagStructType: "struct", dwarf.TagClassType: "class",
+		dwarf.TagUnionType: "union", dwarf.TagEnumerationType: "enum",
 	}[t.Tag()]
 	name, language := t.Name(), debuginfo.LanguageOf(t.Entry)
 	switch {

@@ -43,7 +43,8 @@ func typeOf(e dwarfdata.Entry) dataType { return dataType{Entry: e.Type()} }
 func (t dataType) bare() dataType {
 	for range maxTypeDepth {
 		switch t.Tag() {
-		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagImmutableType:
+		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType,
+			dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagImmutableType:
 			t = typeOf(t.Entry)
 		default:
 			return t
@@ -60,7 +61,8 @@ func (t dataType) isReference() bool {
 
 // isPointer includes Go's function values and C++'s nullptr_t.
 func (t dataType) isPointer() bool {
-	return t.Tag() == dwarf.TagPointerType || t.isReference() || t.Tag() == dwarf.TagUnspecifiedType && t.Name() == "decltype(nullptr)" ||
+	return t.Tag() == dwarf.TagPointerType || t.isReference() ||
+		t.Tag() == dwarf.TagUnspecifiedType && t.Name() == "decltype(nullptr)" ||
 		t.Tag() == dwarf.TagSubroutineType && t.Attr(attrGoKind).Exists()
 }
 
@@ -158,7 +160,8 @@ func (t dataType) bound() (bound dwarfdata.Value, extra int64) {
 func (t dataType) fields() iter.Seq[dwarfdata.Entry] {
 	return func(yield func(dwarfdata.Entry) bool) {
 		for child := range t.Children() {
-			isField := child.Tag() == dwarf.TagInheritance || child.Tag() == dwarf.TagMember && !child.Flag(dwarf.AttrDeclaration)
+			isField := child.Tag() == dwarf.TagInheritance ||
+				child.Tag() == dwarf.TagMember && !child.Flag(dwarf.AttrDeclaration)
 			if isField && !yield(child) {
 				return
 			}
@@ -197,7 +200,8 @@ func (t dataType) eachScalar(visit func(part dataType, offset int64) bool) bool 
 	budget := 1 << 12
 	var walk func(t dataType, offset int64) bool
 	walk = func(t dataType, offset int64) bool {
-		if budget--; budget < 0 || t.Flag(dwarf.AttrDeclaration) {
+		budget--
+		if budget < 0 || t.Flag(dwarf.AttrDeclaration) {
 			return false
 		}
 		switch {
@@ -235,7 +239,8 @@ func (t dataType) isVector() bool {
 // fieldBits returns a field's offset in bits, and a bit-field's width.
 func fieldBits(field dwarfdata.Entry) (offset, width int64) {
 	width = int64(field.Attr(dwarf.AttrBitSize).Number % maxSize)
-	offset = 8*int64(field.Attr(dwarf.AttrDataMemberLoc).Number%maxSize) + int64(field.Attr(dwarf.AttrDataBitOffset).Number%maxSize)
+	offset = 8*int64(field.Attr(dwarf.AttrDataMemberLoc).Number%maxSize) +
+		int64(field.Attr(dwarf.AttrDataBitOffset).Number%maxSize)
 	// Before DWARF 4, bits counted down from the top of a storage unit.
 	if fromTop := field.Attr(dwarf.AttrBitOffset); fromTop.Exists() {
 		storage := int64(field.Attr(dwarf.AttrByteSize).Number % maxSize)

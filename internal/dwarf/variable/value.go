@@ -84,7 +84,8 @@ func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 		o = r.referent(o)
 	}
 	t := o.bare()
-	if strings.HasPrefix(t.Name(), "&") && strings.HasSuffix(t.Name(), "alloc::string::String") && t.isPointer() && !o.isAddress {
+	if strings.HasPrefix(t.Name(), "&") && strings.HasSuffix(t.Name(), "alloc::string::String") &&
+		t.isPointer() && !o.isAddress {
 		o = r.through(o)
 		t = o.bare()
 	}
@@ -185,8 +186,7 @@ func enumerators(t dataType) map[int64]string {
 			number = int64(uint64(number) << unused >> unused)
 		}
 		if _, taken := names[number]; !taken && child.Tag() == dwarf.TagEnumerator {
-			// The name outlives the file's mapping in a report.
-			names[number] = strings.Clone(child.Name())
+			names[number] = child.Name()
 		}
 	}
 	return names
@@ -219,8 +219,9 @@ func (r *renderer) array(v fetch.Value, o instance, t dataType, depth int) fetch
 	element := t.element()
 	stride := r.complete(element.bare()).size()
 	if obstacle := o.at.whyMissing(); obstacle != nil || stride < 0 {
-		if r.leaves--; obstacle == nil {
-			obstacle = reason.IncompleteType.Because("the size of its elements is not known")
+		r.leaves--
+		if obstacle == nil {
+			obstacle = unknownStride
 		}
 		return missing(v, obstacle)
 	}
@@ -235,7 +236,8 @@ func (r *renderer) array(v fetch.Value, o instance, t dataType, depth int) fetch
 
 func (r *renderer) slice(v fetch.Value, s sequence, depth int) fetch.Value {
 	const elements = MaxElements / 2
-	if r.leaves--; s.missing != nil {
+	r.leaves--
+	if s.missing != nil {
 		return missing(v, s.missing)
 	}
 	v.Kind, v.Length = fetch.Array, s.length
@@ -254,7 +256,7 @@ func (r *renderer) addMember(v *fetch.Value, name string, member instance, depth
 		return false
 	}
 	before := r.leaves
-	v.Members = append(v.Members, r.render(strings.Clone(name), member, depth+1))
+	v.Members = append(v.Members, r.render(name, member, depth+1))
 	r.leaves = min(r.leaves, before-1) // also for a member without any
 	return true
 }
