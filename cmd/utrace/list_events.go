@@ -47,8 +47,9 @@ type valueRow struct {
 }
 
 type skippedRow struct {
-	Site   string `json:"site"`
-	Reason string `json:"reason"`
+	Site       string      `json:"site"`
+	Reason     string      `json:"reason"`
+	ReasonCode reason.Code `json:"reason_code"`
 }
 
 // eventRows has several rows only if the event's target is several files.
@@ -68,7 +69,7 @@ func eventRows(event *plan.Event) []*eventRow {
 	}
 	for _, skip := range event.Skipped {
 		row := rowOf(skip.File)
-		row.Skipped = append(row.Skipped, skippedRow{skip.Label, skip.Reason.Text})
+		row.Skipped = append(row.Skipped, skippedRow{skip.Label, skip.Reason.Text, skip.Reason.Code})
 	}
 	return rows
 }

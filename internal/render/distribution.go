@@ -89,8 +89,8 @@ func drawOctaves(octaves []octave, bounds func(octave) (string, string)) (lines 
 		}
 		least, greatest := bounds(o)
 		bar := strings.Repeat("#", int((o.count*barWidth+most-1)/most))
-		line := fmt.Sprintf("%*s .. %-*s %*s |%s", width, least, width, greatest, len(FormatCount(most)), FormatCount(o.count), bar)
-		lines = append(lines, line)
+		count := fmt.Sprintf("%*s", len(FormatCount(most)), FormatCount(o.count))
+		lines = append(lines, fmt.Sprintf("%*s .. %-*s %s |%s", width, least, width, greatest, count, bar))
 	}
 	return lines
 }

@@ -14,14 +14,12 @@ func CutMark(s *result.Stack) string { return "[cut: " + s.Cut + "]" }
 
 // AppendStackLines writes a line for each frame, innermost first, each after margin.
 func AppendStackLines(out []byte, s *result.Stack, margin string) []byte {
-	if s == nil {
-		return out
-	}
+	return new(stackCache).appendLines(out, s, margin)
+}
+
+func (c *stackCache) appendLines(out []byte, s *result.Stack, margin string) []byte {
 	for _, f := range s.Frames {
-		if f.Rendered.Line == "" {
-			f.Rendered.Line = FrameText(f) + "\n"
-		}
-		out = append(append(out, margin...), f.Rendered.Line...)
+		out = append(c.appendFrame(append(out, margin...), f, frameText), '\n')
 	}
 	if s.Cut != "" {
 		out = append(append(append(out, margin...), CutMark(s)...), '\n')
@@ -29,12 +27,13 @@ func AppendStackLines(out []byte, s *result.Stack, margin string) []byte {
 	return out
 }
 
-func appendBelowHit(out []byte, s *result.Stack) []byte {
-	return AppendStackLines(out, s, spaces[:timeWidth+3])
+// appendBelowHit writes the lines of a hit's stack, if it has one.
+func (c *stackCache) appendBelowHit(out []byte, s *result.Stack) []byte {
+	return c.appendStack(out, s, func(out []byte) []byte { return c.appendLines(out, s, spaces[:timeWidth+3]) })
 }
 
-// FrameText gives the function and where it is, safe for a terminal.
-func FrameText(f *result.Frame) string {
+// frameText gives the function and where it is, safe for a terminal.
+func frameText(f *result.Frame) string {
 	text, object := f.Function, filepath.Base(f.Object)
 	switch {
 	case f.File != "" && f.Line > 0:
@@ -60,26 +59,30 @@ func stackPath(s *result.Stack) string {
 	return Escape(strings.Join(names, ";"))
 }
 
-// appendStackJSON adds the "stack" key, and "stack_cut" if it is, to an open object.
-func appendStackJSON(out []byte, s *result.Stack) []byte {
+// appendHitJSON is appendJSON for a stack that may come again.
+func (c *stackCache) appendHitJSON(out []byte, s *result.Stack) []byte {
+	return c.appendStack(out, s, func(out []byte) []byte { return c.appendJSON(out, s) })
+}
+
+// appendJSON adds the "stack" key, and "stack_cut" if it is, to an open object
+// that has keys already.
+func (c *stackCache) appendJSON(out []byte, s *result.Stack) []byte {
 	if s == nil {
 		return out
 	}
-	out = append(appendComma(out), `"stack":[`...)
+	out = append(out, `,"stack":[`...)
 	for _, f := range s.Frames {
-		if f.Rendered.JSON == "" {
-			f.Rendered.JSON = string(appendFrameJSON(nil, f))
-		}
-		out = append(appendComma(out), f.Rendered.JSON...)
+		out = c.appendFrame(appendComma(out), f, frameJSON)
 	}
-	if out = append(out, ']'); s.Cut != "" {
+	out = append(out, ']')
+	if s.Cut != "" {
 		out = appendJSONString(append(out, `,"stack_cut":`...), s.Cut)
 	}
 	return out
 }
 
-func appendFrameJSON(out []byte, f *result.Frame) []byte {
-	out = appendJSONString(append(out, `{"function":`...), f.Function)
+func frameJSON(f *result.Frame) string {
+	out := appendJSONString([]byte(`{"function":`), f.Function)
 	if f.Object != "" {
 		out = appendJSONString(append(out, `,"object":`...), f.Object)
 	}
@@ -89,5 +92,5 @@ func appendFrameJSON(out []byte, f *result.Frame) []byte {
 	if f.Inlined {
 		out = append(out, `,"inlined":true`...)
 	}
-	return append(out, '}')
+	return string(append(out, '}'))
 }

@@ -46,8 +46,14 @@ func (s Stat) roundedMean(e *result.Event) uint64 {
 
 // spread is the standard error of an event's mean as a percentage of it, which
 // is what perf prints.
-func (s Stat) spread(event int) float64 {
-	mean, runs := s.mean(&s.Events[event]), float64(len(s.Runs))
+func (s Stat) spread(key result.EventKey) float64 {
+	event := slices.Index(s.Keys(), key)
+	var sum float64
+	for _, counts := range s.Runs {
+		sum += float64(counts[event])
+	}
+	runs := float64(len(s.Runs))
+	mean := sum / runs
 	if runs < 2 || mean == 0 {
 		return 0
 	}
@@ -83,20 +89,23 @@ func topGroups(groups []result.Group, limit int) (shown []result.Group, others u
 	return groups[:limit], others
 }
 
-// Caveats lists what a reader must know about an event's numbers, besides its Reason.
+// Caveats lists what a reader must know about an event's numbers, besides its reasons.
 func Caveats(e *result.Event) []string {
 	notes := slices.Clip(e.Notes)
 	if e.Undecided > 0 {
-		notes = append(notes, fmt.Sprintf("not counted: %s at which the condition needed a value that could not be read", plural(e.Undecided, "hit")))
+		notes = append(notes, "not counted: "+plural(e.Undecided, "hit")+
+			" at which the condition needed a value that could not be read")
 	}
 	if e.Unreturned > 0 {
 		notes = append(notes, fmt.Sprintf("%s made no return that was seen", plural(e.Unreturned, "call")))
 	}
 	if e.Latency != nil && e.Latency.TooShort() {
-		notes = append(notes, fmt.Sprintf("too short to measure: half or more of its calls are lost in the %s that the probes take", FormatDuration(e.Latency.MeanCorrection())))
+		notes = append(notes, "too short to measure: half or more of its calls are lost in the "+
+			FormatDuration(e.Latency.MeanCorrection())+" that the probes take")
 	}
 	if e.BucketsFull {
-		notes = append(notes, "the table of histograms is full, so distributions and percentiles leave some hits out; --groups makes it larger")
+		notes = append(notes, "the table of histograms is full, so distributions and percentiles leave some hits out; "+
+			"--groups makes it larger")
 	}
 	return notes
 }

@@ -11,15 +11,15 @@ import (
 // AppendCSV writes perf's fields for each event, then its own. An event's
 // groups follow it, named EVENT{VALUES}.
 func (s Stat) AppendCSV(out []byte, separator string) []byte {
-	for i := range s.Events {
+	for i, key := range s.Keys() {
 		e := &s.Events[i]
 		row := func(count uint64, label string, latency *result.Latency) {
-			out = s.spill(s.appendRowCSV(out, separator, i, count, label, latency))
+			out = s.spill(appendRecord(out, s.fieldsCSV(e, key, count, label, latency), separator))
 		}
 		row(e.Count, "", e.Latency)
 		shown, others := topGroups(e.Groups, s.Top)
 		for _, g := range shown {
-			label := string(AppendValues(nil, g.Values))
+			label := string(result.AppendValues(nil, g.Values))
 			if g.Stack != nil {
 				label = strings.TrimPrefix(label+" stack="+stackPath(g.Stack), " ")
 			}
@@ -35,8 +35,9 @@ func (s Stat) AppendCSV(out []byte, separator string) []byte {
 	return out
 }
 
-func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64, label string, latency *result.Latency) []byte {
-	e, runs := &s.Events[event], int64(s.runCount())
+// fieldsCSV makes the row of an event, or of its group with that label.
+func (s Stat) fieldsCSV(e *result.Event, key result.EventKey, count uint64, label string, l *result.Latency) []string {
+	runs := int64(s.runCount())
 	const mostFields = 24
 	fields := make([]string, 0, mostFields)
 	if s.IntervalEnd > 0 {
@@ -48,7 +49,7 @@ func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64
 	}
 	fields = append(fields, value, "", Escape(e.Name)+label)
 	if runs > 1 && label == "" {
-		fields = append(fields, fmt.Sprintf("%.2f%%", s.spread(event)))
+		fields = append(fields, fmt.Sprintf("%.2f%%", s.spread(key)))
 	} else if runs > 1 {
 		fields = append(fields, "") // Groups are not kept for each run.
 	}
@@ -61,11 +62,16 @@ func (s Stat) appendRowCSV(out []byte, separator string, event int, count uint64
 	} else {
 		fields = append(fields, "", "")
 	}
-	if latency != nil {
-		for _, n := range append(append([]uint64{latency.Calls, latency.Unfinished}, latencyFigures(latency)...), latency.MeanCorrection()) {
+	if l != nil {
+		figures := append([]uint64{l.Calls, l.Unfinished}, latencyFigures(l)...)
+		for _, n := range append(figures, l.MeanCorrection()) {
 			fields = append(fields, strconv.FormatUint(n, 10))
 		}
 	}
+	return fields
+}
+
+func appendRecord(out []byte, fields []string, separator string) []byte {
 	for i, field := range fields {
 		if i > 0 {
 			out = append(out, separator...)

@@ -8,14 +8,15 @@ import (
 
 // AppendJSON writes one object per event, in the order that they were named.
 func (s Stat) AppendJSON(out []byte) []byte {
-	for i := range s.Events {
-		out = append(s.appendEventJSON(out, i), '\n')
+	var stacks stackCache
+	for i, key := range s.Keys() {
+		out = append(s.appendEventJSON(out, &s.Events[i], key, &stacks), '\n')
 	}
 	return out
 }
 
-func (s Stat) appendEventJSON(out []byte, number int) []byte {
-	e, runs := &s.Events[number], int64(s.runCount())
+func (s Stat) appendEventJSON(out []byte, e *result.Event, key result.EventKey, stacks *stackCache) []byte {
+	runs := int64(s.runCount())
 	out = append(out, '{')
 	if s.IntervalEnd > 0 {
 		out = fmt.Appendf(out, `"interval":%.9f,`, s.IntervalEnd.Seconds())
@@ -31,10 +32,11 @@ func (s Stat) appendEventJSON(out []byte, number int) []byte {
 		out = appendJSONString(append(out, `,"reason":`...), e.ReasonText())
 		out = appendJSONString(append(out, `,"reason_code":`...), string(e.Reasons[0].Code))
 	}
-	out = fmt.Appendf(out, `,"unit":"","event-runtime":%d,"pcnt-running":%.2f,"metric-value":%f,"metric-unit":"/sec","overhead_ns":%d`,
-		int64(s.Elapsed)/runs, percentRunning(e), rate(float64(e.Count), s.Elapsed), int64(e.Overhead)/runs)
+	out = fmt.Appendf(out, `,"unit":"","event-runtime":%d,"pcnt-running":%.2f`, int64(s.Elapsed)/runs, percentRunning(e))
+	out = fmt.Appendf(out, `,"metric-value":%f,"metric-unit":"/sec","overhead_ns":%d`,
+		rate(float64(e.Count), s.Elapsed), int64(e.Overhead)/runs)
 	if runs > 1 {
-		out = fmt.Appendf(out, `,"variance":%.2f,"runs":%d,"total":%d`, s.spread(number), runs, e.Count)
+		out = fmt.Appendf(out, `,"variance":%.2f,"runs":%d,"total":%d`, s.spread(key), runs, e.Count)
 	}
 	if e.Undecided > 0 {
 		out = fmt.Appendf(out, `,"undecided":%d`, e.Undecided)
@@ -47,7 +49,7 @@ func (s Stat) appendEventJSON(out []byte, number int) []byte {
 		out = append(out, ']')
 	}
 	if e.Grouped {
-		out = s.appendGroupsJSON(out, e)
+		out = s.appendGroupsJSON(out, e, stacks)
 	}
 	return append(appendMeasuresJSON(out, e.Weight, e.Latency, e.Histogram), '}')
 }
@@ -59,7 +61,7 @@ func percentRunning(e *result.Event) float64 {
 	return 100
 }
 
-func (s Stat) appendGroupsJSON(out []byte, e *result.Event) []byte {
+func (s Stat) appendGroupsJSON(out []byte, e *result.Event, stacks *stackCache) []byte {
 	shown, others := topGroups(e.Groups, s.Top)
 	out = append(out, `,"groups":[`...)
 	for _, g := range shown {
@@ -68,7 +70,7 @@ func (s Stat) appendGroupsJSON(out []byte, e *result.Event) []byte {
 		if hasCaveats(g.Values) {
 			out = appendCaveats(append(out, ','), g.Values)
 		}
-		out = s.spill(appendStackJSON(out, g.Stack))
+		out = s.spill(stacks.appendJSON(out, g.Stack))
 		out = append(appendMeasuresJSON(out, g.Weight, g.Latency, g.Histogram), '}')
 	}
 	out = fmt.Appendf(out, `],"overflow":%d`, e.Overflow)

@@ -28,11 +28,13 @@ type table struct {
 	// margin is as wide as the numbers.
 	margin   string
 	drawings int
+	keys     []result.EventKey
+	stacks   stackCache
 }
 
 // AppendTable writes the events for people to read, most frequent first.
 func (s Stat) AppendTable(out []byte) []byte {
-	t := &table{Stat: s, out: append(out, '\n')}
+	t := &table{Stat: s, out: append(out, '\n'), keys: s.Keys()}
 	for i := range s.Events {
 		t.timed = t.timed || s.Events[i].Latency != nil
 	}
@@ -63,7 +65,8 @@ func (s Stat) AppendTable(out []byte) []byte {
 }
 
 func isPlainZero(e *result.Event) bool {
-	return e.Count == 0 && e.Status == result.OK && e.Undecided+e.Unreturned == 0 && (e.Latency == nil || e.Latency.Calls == 0)
+	return e.Count == 0 && e.Status == result.OK && e.Undecided+e.Unreturned == 0 &&
+		(e.Latency == nil || e.Latency.Calls == 0)
 }
 
 // AppendFooter ends a table.
@@ -80,11 +83,13 @@ func (s Stat) AppendFooter(out []byte) []byte {
 		}
 	}
 	if all.Correction > 0 {
-		out = fmt.Appendf(out, "The probes' own cost, %s for an average call, is taken out of these times.\n", FormatDuration(all.MeanCorrection()))
+		out = fmt.Appendf(out, "The probes' own cost, %s for an average call, is taken out of these times.\n",
+			FormatDuration(all.MeanCorrection()))
 	}
 	runs := s.runCount()
 	if runs > 1 {
-		out = fmt.Appendf(out, "Counts and the next line are means of %d runs; groups and latencies cover all runs.\n", runs)
+		out = fmt.Appendf(out,
+			"Counts and the next line are means of %d runs; groups and latencies cover all runs.\n", runs)
 	}
 	return fmt.Appendf(out, "%.6f s elapsed; the probes added about %s to the target\n",
 		s.Elapsed.Seconds()/float64(runs), FormatDuration(uint64(s.Overhead)/uint64(runs)))
@@ -129,10 +134,10 @@ func (t *table) event(number int) {
 	}
 	var remarks []string
 	if len(t.Runs) > 1 {
-		remarks = append(remarks, fmt.Sprintf("+- %.2f%%", t.spread(number)))
+		remarks = append(remarks, fmt.Sprintf("+- %.2f%%", t.spread(t.keys[number])))
 	}
 	if l := e.Latency; l != nil && l.Unfinished > 0 {
-		remarks = append(remarks, fmt.Sprintf("%s timed, %s unfinished", FormatCount(l.Calls), FormatCount(l.Unfinished)))
+		remarks = append(remarks, FormatCount(l.Calls)+" timed, "+FormatCount(l.Unfinished)+" unfinished")
 	}
 	if e.Status == result.Partial {
 		remarks = append(remarks, "partial: "+Escape(e.ReasonText()))
@@ -141,7 +146,8 @@ func (t *table) event(number int) {
 	if len(remarks) > 0 {
 		name += "  (" + strings.Join(remarks, "; ") + ")"
 	}
-	t.line("%s  %s", t.numbers(FormatCount(t.roundedMean(e)), FormatRate(float64(e.Count), t.Elapsed), latencyCells(e.Latency)), name)
+	count, rate := FormatCount(t.roundedMean(e)), FormatRate(float64(e.Count), t.Elapsed)
+	t.line("%s  %s", t.numbers(count, rate, latencyCells(e.Latency)), name)
 	t.groups(e)
 	for _, note := range Caveats(e) {
 		t.line("%snote: %s", t.margin, Escape(note))
@@ -162,12 +168,12 @@ func (t *table) groups(e *result.Event) {
 	}
 	shown, others := topGroups(e.Groups, cmp.Or(t.Top, defaultTableGroups))
 	for _, g := range shown {
-		label := string(AppendValues(nil, g.Values))
+		label := string(result.AppendValues(nil, g.Values))
 		if e.Weight != 0 {
 			label = strings.TrimLeft(fmt.Sprintf("%s  (weight %d)", label, g.Weight), " ")
 		}
 		if g.Stack != nil {
-			label = string(AppendStackLines([]byte(label+"\n"), g.Stack, strings.Repeat(" ", countWidth+numberWidth+5)))
+			label = string(t.stacks.appendLines([]byte(label+"\n"), g.Stack, spaces[:countWidth+numberWidth+5]))
 			// The first frame takes the place of a label, unless times are in the way.
 			if !t.timed {
 				label = strings.TrimLeft(label, " \n")

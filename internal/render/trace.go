@@ -28,13 +28,13 @@ func SummaryText(s result.Summary) string {
 }
 
 // JSONLines writes one object per hit, then the summary.
-type JSONLines struct{}
+type JSONLines struct{ stacks stackCache }
 
 // AppendStart writes nothing.
 func (JSONLines) AppendStart(out []byte) []byte { return out }
 
 // AppendHit writes one line.
-func (JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
+func (j JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = strconv.AppendUint(append(out, `{"time_ns":`...), hit.Time, 10)
 	out = appendJSONString(append(out, `,"event":`...), hit.Event)
 	out = appendJSONString(append(out, `,"site":`...), hit.Site)
@@ -46,13 +46,14 @@ func (JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	if hit.Timed {
 		out = strconv.AppendUint(append(out, `,"duration_ns":`...), hit.Duration, 10)
 	}
-	return append(appendStackJSON(out, hit.Stack), "}\n"...)
+	return append(j.stacks.appendHitJSON(out, hit.Stack), "}\n"...)
 }
 
 // AppendEnd writes the summary.
 func (JSONLines) AppendEnd(out []byte, s result.Summary) []byte {
-	return fmt.Appendf(out, `{"summary":{"events":%d,"lost":%d,"skipped":%d,"unfinished":%d,"undecided":%d,"overhead_ns":%d}}`+"\n",
-		s.Events, s.Lost, s.Skipped, s.Unfinished, s.Undecided, s.Overhead)
+	out = fmt.Appendf(out, `{"summary":{"events":%d,"lost":%d,"skipped":%d,`, s.Events, s.Lost, s.Skipped)
+	out = fmt.Appendf(out, `"unfinished":%d,"undecided":%d,"overhead_ns":%d`, s.Unfinished, s.Undecided, s.Overhead)
+	return append(out, "}}\n"...)
 }
 
 // appendID writes unknown for a task outside utrace's pid namespace.
@@ -67,18 +68,21 @@ func appendID(out []byte, id uint32, unknown string) []byte {
 type CSVLines struct {
 	// Stacks adds a column with the functions of the stack.
 	Stacks bool
+
+	stacks stackCache
 }
 
 // AppendStart writes the heading.
 func (c CSVLines) AppendStart(out []byte) []byte {
-	if out = append(out, "time_ns,event,site,pid,tid,comm,duration_ns,args"...); c.Stacks {
+	out = append(out, "time_ns,event,site,pid,tid,comm,duration_ns,args"...)
+	if c.Stacks {
 		out = append(out, ",stack"...)
 	}
 	return append(out, '\n')
 }
 
 // AppendHit writes one row, with the values as a JSON object.
-func (CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
+func (c CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = append(strconv.AppendUint(out, hit.Time, 10), ',')
 	out = append(appendField(out, Escape(hit.Event), ","), ',')
 	out = append(appendField(out, Escape(hit.Site), ","), ',')
@@ -89,9 +93,9 @@ func (CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
 		out = strconv.AppendUint(out, hit.Duration, 10)
 	}
 	out = appendField(append(out, ','), string(AppendJSONObject(nil, hit.Values)), ",")
-	if hit.Stack != nil {
-		out = appendField(append(out, ','), stackPath(hit.Stack), ",")
-	}
+	out = c.stacks.appendStack(out, hit.Stack, func(out []byte) []byte {
+		return appendField(append(out, ','), stackPath(hit.Stack), ",")
+	})
 	return append(out, '\n')
 }
 
@@ -113,7 +117,8 @@ func Warnings(s *result.Snapshot) (warnings []string) {
 		}
 	}
 	if len(warnings) > most {
-		warnings = append(warnings[:most], fmt.Sprintf("and %d more such notes, which 'utrace stat' shows", len(warnings)-most))
+		rest := fmt.Sprintf("and %d more such notes, which 'utrace stat' shows", len(warnings)-most)
+		warnings = append(warnings[:most], rest)
 	}
 	return append(warnings, s.Notes...)
 }

@@ -23,14 +23,17 @@ type Perfetto struct {
 	tracks map[trackKey]*track
 	// processNames holds the name last written for each process.
 	processNames map[uint32]string
+	stacks       stackCache
 }
 
+// trackKey tells the rows of a timeline apart.
 type trackKey struct {
 	pid    uint32
 	strand uint64
 	span   string
 }
 
+// track is a row of a timeline, with the name of the thread that it was last labelled by.
 type track struct {
 	id   uint32
 	comm string
@@ -64,7 +67,7 @@ func (p *Perfetto) AppendHit(out []byte, hit *result.Hit) []byte {
 	if hasCaveats(hit.Values) {
 		out = appendCaveats(append(out, ','), hit.Values)
 	}
-	return append(appendStackJSON(out, hit.Stack), "}}},"...)
+	return append(p.stacks.appendHitJSON(out, hit.Stack), "}}},"...)
 }
 
 // appendTrack names the hit's track and process, when they are new or renamed.
@@ -116,6 +119,6 @@ func appendMicroseconds(out []byte, ns uint64) []byte {
 
 // AppendEnd closes the list with a record of what was lost.
 func (p *Perfetto) AppendEnd(out []byte, s result.Summary) []byte {
-	return fmt.Appendf(out, "\n"+`{"name":"utrace_summary","ph":"M","pid":0,"tid":0,"args":{"events":%d,"lost":%d,"unfinished":%d}}`+"\n]}\n",
-		s.Events, s.Lost, s.Unfinished)
+	out = append(out, "\n"+`{"name":"utrace_summary","ph":"M","pid":0,"tid":0,"args":`...)
+	return fmt.Appendf(out, `{"events":%d,"lost":%d,"unfinished":%d}}`+"\n]}\n", s.Events, s.Lost, s.Unfinished)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"utrace/internal/escape"
 	"utrace/internal/result"
 )
 
@@ -27,6 +28,8 @@ type TextLines struct {
 	Timed bool
 	// Heading is for a terminal: elsewhere every line is a hit.
 	Heading bool
+
+	stacks stackCache
 }
 
 // AppendStart writes the heading.
@@ -45,12 +48,12 @@ func (t *TextLines) AppendStart(out []byte) []byte {
 func (t *TextLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = t.appendColumns(out, hit, hit.Time)
 	start := len(out)
-	out = appendEscaped(out, []byte(hit.Event), false)
+	out = escape.Append(out, []byte(hit.Event))
 	if len(hit.Values) > 0 {
 		out = append(padRight(out, start, min(t.EventWidth, mostEventWidth)), "  "...)
-		out = AppendValues(out, hit.Values)
+		out = result.AppendValues(out, hit.Values)
 	}
-	return appendBelowHit(append(out, '\n'), hit.Stack)
+	return t.stacks.appendBelowHit(append(out, '\n'), hit.Stack)
 }
 
 // AppendEnd writes nothing.
@@ -68,7 +71,7 @@ func (t *TextLines) appendColumns(out []byte, hit *result.Hit, time uint64) []by
 	out = appendColumn(out, stamp, timeWidth)
 
 	start := len(out)
-	out = append(padRight(appendEscaped(out, hit.Comm, false), start, commWidth), ' ')
+	out = append(padRight(escape.Append(out, hit.Comm), start, commWidth), ' ')
 	out = appendColumn(out, appendID(scratch[:0], hit.PID, "-"), idWidth)
 	out = appendColumn(out, appendID(scratch[:0], hit.TID, "-"), idWidth)
 	if hit.Timed {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"utrace/internal/escape"
 	"utrace/internal/result"
 )
 
@@ -23,11 +24,13 @@ type Tree struct {
 	open       map[strand][]openCall
 }
 
+// strand is a thread or a goroutine.
 type strand struct {
 	pid uint32
 	id  uint64
 }
 
+// openCall has been entered and has not ended. Its entry may have been written.
 type openCall struct {
 	entry   result.Hit
 	written bool
@@ -56,7 +59,8 @@ func (t *Tree) AppendHit(out []byte, hit *result.Hit) []byte {
 	default:
 		out = t.appendLine(t.writeEntries(out, calls), hit, hit.Time, len(calls), "", hit.Values, "")
 	}
-	if t.open[key] = calls; len(calls) == 0 {
+	t.open[key] = calls
+	if len(calls) == 0 {
 		delete(t.open, key)
 	}
 	return out
@@ -67,7 +71,8 @@ func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []
 	if own >= 0 {
 		out, calls = t.abandon(out, calls, own+1)
 		call := calls[own]
-		if calls = calls[:own]; call.written {
+		calls = calls[:own]
+		if call.written {
 			return t.appendLine(out, hit, hit.End, own, "} ", hit.Values[len(call.entry.Values):], ""), calls
 		}
 	}
@@ -107,11 +112,11 @@ func (t *Tree) appendLine(out []byte, hit *result.Hit, time uint64, level int, b
 	for range min(level, mostTreeIndent) {
 		out = append(out, "  "...)
 	}
-	out = appendEscaped(append(out, before...), []byte(hit.Event), false)
+	out = escape.Append(append(out, before...), []byte(hit.Event))
 	if len(values) > 0 {
-		out = AppendValues(append(out, ' '), values)
+		out = result.AppendValues(append(out, ' '), values)
 	}
-	return appendBelowHit(append(append(out, after...), '\n'), hit.Stack)
+	return t.stacks.appendBelowHit(append(append(out, after...), '\n'), hit.Stack)
 }
 
 // AppendEnd closes the calls that are still open.

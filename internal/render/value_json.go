@@ -36,9 +36,9 @@ func appendValueJSON(out []byte, v *result.Value) []byte {
 		}
 		return append(out, ']')
 	case v.Kind == fetch.Hex, v.Kind == fetch.Float && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
-		return append(appendScalar(append(out, '"'), v), '"')
+		return append(v.AppendScalar(append(out, '"')), '"')
 	}
-	return appendScalar(out, v)
+	return v.AppendScalar(out)
 }
 
 // appendCaveats writes the "unavailable", "unavailable_codes" and "truncated" keys of values.
@@ -69,8 +69,11 @@ func appendReasons(out []byte, values []result.Value, part func(reason.Reason) s
 	return append(out, '}')
 }
 
+// caveatWriter writes what there is to say of the value at path, if anything.
+type caveatWriter func(out []byte, path string, v *result.Value) []byte
+
 // appendFlagged calls write for each value that has a caveat, with its path.
-func appendFlagged(out []byte, values []result.Value, parent string, indexed bool, write func([]byte, string, *result.Value) []byte) []byte {
+func appendFlagged(out []byte, values []result.Value, parent string, indexed bool, write caveatWriter) []byte {
 	for i := range values {
 		v := &values[i]
 		if !v.Unavailable.IsSet() && !v.Truncated && len(v.Members) == 0 {
@@ -82,7 +85,8 @@ func appendFlagged(out []byte, values []result.Value, parent string, indexed boo
 		} else if parent != "" {
 			path = parent + "." + v.Name
 		}
-		if out = write(out, path, v); !v.Unavailable.IsSet() {
+		out = write(out, path, v)
+		if !v.Unavailable.IsSet() {
 			out = appendFlagged(out, v.Members, path, v.Kind == fetch.Array, write)
 		}
 	}
@@ -98,5 +102,7 @@ func appendComma(out []byte) []byte {
 }
 
 func hasCaveats(values []result.Value) bool {
-	return slices.ContainsFunc(values, func(v result.Value) bool { return v.Unavailable.IsSet() || v.Truncated || hasCaveats(v.Members) })
+	return slices.ContainsFunc(values, func(v result.Value) bool {
+		return v.Unavailable.IsSet() || v.Truncated || hasCaveats(v.Members)
+	})
 }

@@ -77,7 +77,8 @@ func (l *Latency) Percentile(percent float64) uint64 {
 	rank := uint64(math.Ceil(float64(l.Durations.Count()) * percent / 100))
 	var seen uint64
 	for _, bucket := range l.Durations.sortedBuckets() {
-		if seen += l.Durations[bucket]; seen >= rank {
+		seen += l.Durations[bucket]
+		if seen >= rank {
 			low, high := BucketRange(bucket)
 			return min(max(low+(high-low)/2, l.Min), l.Max)
 		}

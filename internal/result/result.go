@@ -103,7 +103,8 @@ type Hit struct {
 	Opening bool
 	// Filtered marks the end of such a call, if it is not to be shown.
 	Filtered bool
-	// Strand is the thread or goroutine of a call, and Depth grows with its stack.
+	// Strand identifies the thread of a call, or its goroutine if Goroutine is set.
+	// Depth grows with the stack.
 	Strand    uint64
 	Goroutine bool
 	Depth     int64
@@ -120,7 +121,7 @@ type Summary struct {
 	Overhead              time.Duration
 }
 
-// Complete adds what the tallies know.
+// Complete adds the figures that only the run's last snapshot has.
 func (s *Summary) Complete(snapshot *Snapshot) {
 	s.Overhead = snapshot.Overhead
 	for _, e := range snapshot.Events {

@@ -2,7 +2,6 @@ package result
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -41,21 +40,4 @@ func (v *Value) Float() float64 {
 		return float64(math.Float32frombits(uint32(v.Bits)))
 	}
 	return math.Float64frombits(v.Bits)
-}
-
-// appendKey writes bytes that are the same for equal lists of values, and differ for others.
-func appendKey(key []byte, values []Value) []byte {
-	key = binary.AppendUvarint(key, uint64(len(values)))
-	for i := range values {
-		v := &values[i]
-		key = binary.BigEndian.AppendUint64(append(key, byte(v.Kind)), v.Bits)
-		for _, text := range [...]string{v.Name, v.Enumerator, v.Unavailable.Text, string(v.Text)} {
-			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
-		}
-		if v.Truncated {
-			key = append(key, '+')
-		}
-		key = appendKey(append(key, 0), v.Members)
-	}
-	return key
 }

@@ -15,7 +15,6 @@ import (
 	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
-	"utrace/internal/render"
 	"utrace/internal/result"
 )
 
@@ -140,7 +139,7 @@ func TestFailuresStayWithTheirValue(t *testing.T) {
 		{Name: "v", Kind: fetch.Array, Length: fetch.Constant(9), Members: []fetch.Value{number(fetch.Constant(5))}},
 	}
 	p := &plan.Plan{Files: []*plan.File{file}, Events: []*plan.Event{{Sites: sites}}}
-	got := render.AppendValues(nil, traceSelf(t, p, backend.Options{Link: backend.MultiLinks}, functions[0])[0].Groups[0].Values)
+	got := result.AppendValues(nil, traceSelf(t, p, backend.Options{Link: backend.MultiLinks}, functions[0])[0].Groups[0].Values)
 	if want := "v=<division by zero> v=<null pointer> v=<unreadable memory> v=<index out of range> v=[4] v=[5]..."; string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -65,7 +65,8 @@ func WriteFlameGraph(w io.Writer, snapshot *result.Snapshot, measure Measure) er
 <text id="summary" x="10" y="40">%s</text>
 <text id="detail" x="10" y="57"/>
 <svg id="frames" x="0.8%%" y="%d" width="98.4%%">
-`, headerHeight+rows*rowHeight+10, xmlText(measure.unit()), flameStyle, xmlText(heading(snapshot)), xmlText(summary), headerHeight)
+`, headerHeight+rows*rowHeight+10, xmlText(measure.unit()), flameStyle,
+		xmlText(heading(snapshot)), xmlText(summary), headerHeight)
 	for _, b := range boxes {
 		b.write(out, float64(max(root.total, 1)), measure.unit())
 	}
@@ -113,7 +114,8 @@ func (b box) write(out io.Writer, all float64, unit string) {
 		label = name
 	}
 	fmt.Fprintf(out, `<svg x="%.4f%%" y="%d" width="%.4f%%" height="%d" data-start="%d" data-size="%d">`+
-		`<title>%s (%[6]d %[8]s, %.2[3]f%%)</title><rect width="100%%" height="100%%" fill="%[9]s"/><text x="3" y="13">%s</text></svg>`+"\n",
+		`<title>%s (%[6]d %[8]s, %.2[3]f%%)</title>`+
+		`<rect width="100%%" height="100%%" fill="%[9]s"/><text x="3" y="13">%s</text></svg>`+"\n",
 		left, b.depth*rowHeight, width, rowHeight, b.start, b.total, name, xmlText(unit), colour(b.name), label)
 }
 

@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"io"
-	"strings"
 
 	"utrace/internal/render"
 	"utrace/internal/result"
@@ -122,8 +121,8 @@ func (b *pprofBuilder) addSample(s *sample, measures []Measure) {
 		encoded = encoded.number(sampleValue, m.of(s))
 	}
 	encoded = encoded.nested(sampleLabel, numbers(b.text("event"), b.text(s.event)))
-	for i, value := range s.values {
-		text := strings.TrimPrefix(string(render.AppendValues(nil, s.values[i:i+1])), value.Name+"=")
+	for _, value := range s.values {
+		text := string(value.AppendText(nil))
 		encoded = encoded.nested(sampleLabel, numbers(b.text(value.Name), b.text(text)))
 	}
 	b.add(profileSample, encoded)

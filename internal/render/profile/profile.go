@@ -1,5 +1,5 @@
 // Package profile writes results for other tools to read: folded stacks, flame
-// graphs, pprof profiles and Perfetto timelines.
+// graphs and pprof profiles.
 package profile
 
 import (
@@ -60,8 +60,11 @@ func samplesOf(snapshot *result.Snapshot) []sample {
 	for _, event := range snapshot.Events {
 		rest := sample{event.Name, nil, overflow, int64(event.Count), nanoseconds(event.Latency), event.Weight}
 		for _, group := range event.Groups {
-			s := sample{event.Name, group.Values, group.Stack, int64(group.Count), nanoseconds(group.Latency), group.Weight}
-			rest.count, rest.nanoseconds, rest.weight = rest.count-s.count, rest.nanoseconds-s.nanoseconds, rest.weight-s.weight
+			s := sample{event: event.Name, values: group.Values, stack: group.Stack}
+			s.count, s.nanoseconds, s.weight = int64(group.Count), nanoseconds(group.Latency), group.Weight
+			rest.count -= s.count
+			rest.nanoseconds -= s.nanoseconds
+			rest.weight -= s.weight
 			samples = append(samples, s)
 		}
 		if rest.count > 0 {
@@ -91,7 +94,7 @@ func (s *sample) appendPath(path []string, withEvent bool) []string {
 	var arguments []result.Value
 	for i, value := range s.values {
 		if value.Name == "pid" || value.Name == "tid" || value.Name == "comm" {
-			path = append(path, string(render.AppendValues(nil, s.values[i:i+1])))
+			path = append(path, string(result.AppendValues(nil, s.values[i:i+1])))
 		} else {
 			arguments = append(arguments, value)
 		}
@@ -100,7 +103,7 @@ func (s *sample) appendPath(path []string, withEvent bool) []string {
 		path = append(path, frame.Function)
 	}
 	if arguments != nil {
-		path = append(path, string(render.AppendValues(nil, arguments)))
+		path = append(path, string(result.AppendValues(nil, arguments)))
 	}
 	return path
 }

@@ -17,7 +17,9 @@ type node struct {
 }
 
 func (n *node) child(name string) *node {
-	i, found := slices.BinarySearchFunc(n.children, name, func(c *node, name string) int { return strings.Compare(c.name, name) })
+	i, found := slices.BinarySearchFunc(n.children, name, func(c *node, name string) int {
+		return strings.Compare(c.name, name)
+	})
 	if !found {
 		n.children = slices.Insert(n.children, i, &node{name: name})
 	}

@@ -26,7 +26,8 @@ func (p *page) section(title string, lines []string) {
 
 func (m *model) detail(r *row) []line {
 	p := page{{reversed, render.Escape(r.Name)}}
-	p.add("%s hits, now %s  %s", render.FormatCount(r.Count), render.FormatRate(r.rate(), time.Second), sparkline(r.rates, len(r.rates)))
+	p.add("%s hits, now %s  %s",
+		render.FormatCount(r.Count), render.FormatRate(r.rate(), time.Second), sparkline(r.rates, len(r.rates)))
 	if r.ReasonText() != "" {
 		p.add("%s: %s", r.Status, render.Escape(r.ReasonText()))
 	}
@@ -35,13 +36,16 @@ func (m *model) detail(r *row) []line {
 	}
 	if l := r.Latency; l != nil && l.Calls > 0 {
 		d := render.FormatDuration
-		figures := fmt.Sprintf("min %s  mean %s  p50 %s  p99 %s  max %s  unfinished %d", d(l.Min), d(r.mean), d(l.Percentile(50)), d(r.p99), d(l.Max), l.Unfinished)
+		figures := fmt.Sprintf("min %s  mean %s  p50 %s  p99 %s  max %s  unfinished %d",
+			d(l.Min), d(r.mean), d(l.Percentile(50)), d(r.p99), d(l.Max), l.Unfinished)
 		p.section("Duration", append([]string{figures}, render.DrawDurations(l)...))
 	}
 	if r.Histogram != nil {
 		p.section("Histogram of "+render.Escape(r.Histogram.Name), render.DrawValues(r.Histogram))
 	}
-	values := regroup(r.Event, func(g result.Group) result.Group { return result.Group{Values: g.Values, Count: g.Count} })
+	values := regroup(r.Event, func(g result.Group) result.Group {
+		return result.Group{Values: g.Values, Count: g.Count}
+	})
 	if len(values.Groups) > 0 && len(values.Groups[0].Values) > 0 {
 		p.section("Top values", groupLines(values, mostValues))
 	}
@@ -70,7 +74,8 @@ func regroup(event *result.Event, keep func(result.Group) result.Group) *result.
 func groupLines(event *result.Event, most int) (lines []string) {
 	all, rest := event.Overflow, event.Overflow
 	for i, g := range event.Groups {
-		if all += g.Count; i >= most {
+		all += g.Count
+		if i >= most {
 			rest += g.Count
 		}
 	}
@@ -80,7 +85,7 @@ func groupLines(event *result.Event, most int) (lines []string) {
 	}
 	for _, g := range event.Groups[:min(len(event.Groups), most)] {
 		lead := share(g.Count)
-		text := render.AppendValues([]byte(lead), g.Values)
+		text := result.AppendValues([]byte(lead), g.Values)
 		if g.Stack != nil {
 			text = append(text, render.AppendStackLines(nil, g.Stack, strings.Repeat(" ", len(lead)))[len(lead):]...)
 		}

@@ -86,9 +86,11 @@ func (m *model) update(snapshot *result.Snapshot) {
 	for i := range m.rows {
 		r, event := &m.rows[i], &snapshot.Events[i]
 		if seconds > 0 {
-			r.rates = append(r.rates[max(len(r.rates)+1-historyLength, 0):], float64(max(event.Count, r.Count)-r.Count)/seconds)
+			hits := max(event.Count, r.Count) - r.Count
+			r.rates = append(r.rates[max(len(r.rates)+1-historyLength, 0):], float64(hits)/seconds)
 		}
-		if r.Event = event; event.Latency != nil {
+		r.Event = event
+		if event.Latency != nil {
 			m.timed = true
 			r.mean, r.p99, r.total = event.Latency.Mean(), event.Latency.Percentile(99), event.Latency.Total
 		}

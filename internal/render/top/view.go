@@ -74,7 +74,8 @@ func (m *model) view(width, height int) []line {
 	} else {
 		body = m.detail(&m.rows[m.open])
 		m.page, m.detailTop = max(room-1, 1), min(m.detailTop, max(len(body)-room, 0))
-		if body = body[m.detailTop:]; len(body) > room {
+		body = body[m.detailTop:]
+		if len(body) > room {
 			help.text += fmt.Sprintf("  (%d more lines)", len(body)-room)
 		}
 	}
@@ -89,7 +90,8 @@ func (m *model) view(width, height int) []line {
 }
 
 func (m *model) status() string {
-	text := fmt.Sprintf("utrace top  %s  probe cost %s", m.snapshot.Elapsed.Round(time.Second), render.FormatDuration(uint64(m.snapshot.Overhead)))
+	text := fmt.Sprintf("utrace top  %s  probe cost %s",
+		m.snapshot.Elapsed.Round(time.Second), render.FormatDuration(uint64(m.snapshot.Overhead)))
 	if m.paused {
 		text += "  PAUSED"
 	}
@@ -133,11 +135,13 @@ func (m *model) table(width, room int) []line {
 		}
 		return fmt.Sprintf("%s %-*.*s  %s", &text, sparkWidth, sparkWidth, spark, name)
 	}
-	lines := []line{{bold, format(func(c column) string { return m.title(c.order, c.title) }, "HISTORY", m.title(byName, "EVENT"))}}
+	title := func(c column) string { return m.title(c.order, c.title) }
+	lines := []line{{bold, format(title, "HISTORY", m.title(byName, "EVENT"))}}
 	m.page = max(room-1, 1)
 	m.tableTop = max(min(m.tableTop, cursor, len(rows)-m.page), cursor-m.page+1, 0)
 	for i, r := range rows[m.tableTop:min(m.tableTop+m.page, len(rows))] {
-		l := line{plain, format(func(c column) string { return c.text(r) }, sparkline(r.rates, sparkWidth), render.Escape(r.Name))}
+		cell := func(c column) string { return c.text(r) }
+		l := line{plain, format(cell, sparkline(r.rates, sparkWidth), render.Escape(r.Name))}
 		if r.Status == result.Partial {
 			l.text += "  (partial)"
 		}

@@ -1,45 +1,47 @@
-package render
+package result
 
 import (
 	"math"
 	"strconv"
 
+	"utrace/internal/escape"
 	"utrace/internal/fetch"
-	"utrace/internal/result"
 )
 
-// AppendValues writes values as NAME=VALUE words, safe for a terminal.
-func AppendValues(out []byte, values []result.Value) []byte {
+// AppendValues writes values as NAME=VALUE words, safe for a terminal. This text is
+// also what tells groups apart, so values that differ must not read the same.
+func AppendValues(out []byte, values []Value) []byte {
 	return appendList(out, values, " ", true)
 }
 
-func appendList(out []byte, values []result.Value, separator string, named bool) []byte {
+func appendList(out []byte, values []Value, separator string, named bool) []byte {
 	for i := range values {
 		if i > 0 {
 			out = append(out, separator...)
 		}
 		if named {
-			out = append(appendEscaped(out, []byte(values[i].Name), false), '=')
+			out = append(escape.Append(out, []byte(values[i].Name)), '=')
 		}
-		out = appendValue(out, &values[i])
+		out = values[i].AppendText(out)
 	}
 	return out
 }
 
-func appendValue(out []byte, v *result.Value) []byte {
+// AppendText writes the value without its name.
+func (v *Value) AppendText(out []byte) []byte {
 	switch {
 	case v.Unavailable.IsSet():
-		return append(appendEscaped(append(out, '<'), []byte(v.Unavailable.Text), false), '>')
+		return append(escape.Append(append(out, '<'), []byte(v.Unavailable.Text)), '>')
 	case v.Enumerator != "":
-		return appendEscaped(out, []byte(v.Enumerator), false)
+		return escape.Append(out, []byte(v.Enumerator))
 	case v.Kind == fetch.String || v.Kind == fetch.CommandName:
-		out = append(appendEscaped(append(out, '"'), v.Text, true), '"')
+		out = escape.AppendQuoted(out, v.Text)
 	case v.Kind == fetch.Struct:
 		out = append(appendList(append(out, '{'), v.Members, ", ", true), '}')
 	case v.Kind == fetch.Array:
 		out = append(appendList(append(out, '['), v.Members, ", ", false), ']')
 	default:
-		out = appendScalar(out, v)
+		out = v.AppendScalar(out)
 	}
 	if v.Truncated {
 		out = append(out, "..."...)
@@ -47,7 +49,8 @@ func appendValue(out []byte, v *result.Value) []byte {
 	return out
 }
 
-func appendScalar(out []byte, v *result.Value) []byte {
+// AppendScalar writes a number or a bool.
+func (v *Value) AppendScalar(out []byte) []byte {
 	switch v.Kind {
 	case fetch.Signed:
 		return strconv.AppendInt(out, int64(v.Bits), 10)
