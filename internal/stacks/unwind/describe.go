@@ -51,7 +51,8 @@ func (u *Unwinder) Describe(stack *Stack) *result.Stack {
 			key = binary.LittleEndian.AppendUint32(key, number)
 		}
 	}
-	if stack.described = u.names.stacks[stackKey{string(key), stack.cut}]; stack.described == nil {
+	stack.described = u.names.stacks[stackKey{string(key), stack.cut}]
+	if stack.described == nil {
 		stack.described = &result.Stack{Frames: make([]*result.Frame, len(key)/4), Cut: stack.cut}
 		for i := range stack.described.Frames {
 			stack.described.Frames[i] = u.names.frames[binary.LittleEndian.Uint32(key[4*i:])]
@@ -76,7 +77,8 @@ func (u *Unwinder) DescribeLast() {
 	defer u.debugMutex.Unlock()
 	// The program has the most points, and tends to have the most debug info: it
 	// comes first, when the least memory is in use.
-	for _, m := range slices.SortedFunc(maps.Keys(byModule), func(a, b *module) int { return len(byModule[b]) - len(byModule[a]) }) {
+	mostPointsFirst := func(a, b *module) int { return len(byModule[b]) - len(byModule[a]) }
+	for _, m := range slices.SortedFunc(maps.Keys(byModule), mostPointsFirst) {
 		if !m.read(func() { u.nameAll(m, byModule[m]) }) {
 			// What was read may be of another file. framesOf names these when asked.
 			for _, p := range byModule[m] {
@@ -94,14 +96,14 @@ func (u *Unwinder) nameAll(m *module, points []*Point) {
 			addresses = append(addresses, p.address)
 		}
 	}
-	if len(addresses) > 0 && u.loadSource(m) {
+	if len(addresses) > 0 && m.source() != nil {
 		slices.Sort(addresses)
-		sources = m.source.FramesAt(addresses)
+		sources = m.source().FramesAt(addresses)
 	}
 	for _, p := range points {
 		u.name(p, sources[p.address])
 	}
-	u.unload(m)
+	m.unload()
 }
 
 func (u *Unwinder) framesOf(point uint32) []uint32 {
@@ -125,8 +127,8 @@ func (u *Unwinder) framesOf(point uint32) []uint32 {
 }
 
 func (u *Unwinder) sourceOf(p *Point) []debuginfo.Frame {
-	if p.module.needsSource(p.address) && u.loadSource(p.module) {
-		return p.module.source.Frames(p.address)
+	if p.module.needsSource(p.address) && p.module.source() != nil {
+		return p.module.source().Frames(p.address)
 	}
 	return nil
 }
@@ -160,11 +162,11 @@ func (u *Unwinder) framesAt(m *module, address uint64, source []debuginfo.Frame)
 	}
 	// Unlike DWARF, the symbols have the public name of a function with several.
 	outer := &frames[len(frames)-1]
-	if symbol, ok := u.symbolAt(m, address); ok {
+	if symbol, ok := m.symbolAt(address); ok {
 		outer.Function = symbol.Name
 	} else if outer.Function == "" {
 		// Naming the function's start keeps all its calls together in a flame graph.
-		start, _, ok := m.frames.Range(address)
+		start, _, ok := m.file.Frames().Range(address)
 		if !ok {
 			start = address
 		}
@@ -194,10 +196,10 @@ func (m *module) offsetName(address uint64) string {
 }
 
 func (m *module) goFrames(address uint64) (frames []result.Frame) {
-	if m.golang == nil {
+	if m.file.GoTable() == nil {
 		return nil
 	}
-	for _, f := range m.golang.Frames(address) {
+	for _, f := range m.file.GoTable().Frames(address) {
 		frames = append(frames, result.Frame{Function: symname.GoPrinted(f.Function), File: f.File, Line: f.Line, Inlined: f.Inlined})
 	}
 	return frames

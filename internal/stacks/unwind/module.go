@@ -5,8 +5,7 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"utrace/internal/binary/cfi"
-	"utrace/internal/binary/gotable"
+	"utrace/internal/binary"
 	"utrace/internal/binary/object"
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/plan"
@@ -16,20 +15,13 @@ import (
 // module is what is known of one mapped file, wherever it is loaded.
 type module struct {
 	image *addrspace.Image
-	// file is nil if it is of no use. It and its tables are used only within read.
-	file *object.File
-	// golang is nil without Go code.
-	frames *cfi.Table
-	golang *gotable.Table
+	// file is nil if it is of no use. It is used only within read.
+	file *binary.File
 	// segments are the loadable ones.
 	segments []elf.ProgHeader
 	points   map[uint64]*Point
-
-	// The rest is read when it is first needed.
-	symbols      symbolIndex
-	debugFrames  *cfi.Table
-	source       *debuginfo.Data
-	soughtSource bool
+	// symbols is built when it is first needed.
+	symbols symbolIndex
 }
 
 // Point is an instruction of a module: one that was probed or interrupted, or
@@ -58,10 +50,7 @@ func (u *Unwinder) module(image *addrspace.Image) *module {
 	if file == nil || file.ELF.Machine != u.machine {
 		return m
 	}
-	m.file = file
-	if !m.read(func() { m.frames, m.golang = cfi.Load(file), gotable.Load(file) }) {
-		m.file = nil
-	}
+	m.file = binary.New(file, u.finder)
 	for _, p := range file.ELF.Progs {
 		if p.Type == elf.PT_LOAD {
 			m.segments = append(m.segments, p.ProgHeader)
@@ -81,33 +70,26 @@ func (u *Unwinder) searchRoot(root string) {
 
 // needsSource is false for Go code, whose own table is quicker to read than DWARF.
 func (m *module) needsSource(address uint64) bool {
-	if m.golang == nil {
+	if m.file.GoTable() == nil {
 		return true
 	}
-	_, isGo := m.golang.FunctionAt(address)
+	_, isGo := m.file.GoTable().FunctionAt(address)
 	return !isGo
 }
 
-// loadSource uses no network: a stack passes through files that nobody asked about.
-func (u *Unwinder) loadSource(m *module) bool {
-	if !m.soughtSource {
-		m.soughtSource = true
-		m.source, _ = debuginfo.Load(u.finder, m.file, false)
-	}
-	return m.source != nil
+// source is the module's DWARF, or nil. It uses no network: a stack passes through
+// files that nobody asked about.
+func (m *module) source() *debuginfo.Data {
+	data, _ := m.file.DebugInfo(binary.OnDisk)
+	return data
 }
 
 // unload gives back the memory that describing took, for the next file to use.
-func (u *Unwinder) unload(m *module) {
-	m.file.Evict()
-	if m.source == nil {
-		return
+func (m *module) unload() {
+	if m.file.Unload() {
+		m.symbols = nil
+		debug.FreeOSMemory()
 	}
-	m.source, m.soughtSource, m.symbols = nil, false, nil
-	if debugFile, err := u.finder.Local(m.file); err == nil {
-		debugFile.Evict()
-	}
-	debug.FreeOSMemory()
 }
 
 // read calls use if the module's file is as it was mapped, and reports whether it

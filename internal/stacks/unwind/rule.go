@@ -73,14 +73,14 @@ func (u *Unwinder) readRule(m *module, address uint64) *rule {
 	if r := u.signalRule(m.file.BytesAt(address + 1)); r != nil {
 		return r
 	}
-	if m.golang != nil {
-		if function, ok := m.golang.FunctionAt(address); ok {
-			r := u.goRule(m.golang, function, address)
+	if table := m.file.GoTable(); table != nil {
+		if function, ok := table.FunctionAt(address); ok {
+			r := u.goRule(table, function, address)
 			r.inGo = true
 			return r
 		}
 	}
-	if row, ok := m.frames.Row(address); ok {
+	if row, ok := m.file.Frames().Row(address); ok {
 		return tableRule(&row)
 	}
 	return u.lastResort(m, address)
@@ -90,15 +90,12 @@ func (u *Unwinder) readRule(m *module, address uint64) *rule {
 func (u *Unwinder) lastResort(m *module, address uint64) *rule {
 	u.debugMutex.Lock()
 	defer u.debugMutex.Unlock()
-	if debug, err := u.finder.Local(m.file); err == nil && m.debugFrames == nil {
-		m.debugFrames = cfi.Load(debug)
-	}
-	if m.debugFrames != nil {
-		if row, ok := m.debugFrames.Row(address); ok {
+	if frames := m.file.DebugFrames(); frames != nil {
+		if row, ok := frames.Row(address); ok {
 			return tableRule(&row)
 		}
 	}
-	symbol, named := u.symbolAt(m, address)
+	symbol, named := m.symbolAt(address)
 	// The dynamic loader's entry has no unwind info, and calls the constructors.
 	const longestEntryStub = 128
 	entry := m.file.ELF.Entry

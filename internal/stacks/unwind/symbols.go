@@ -14,9 +14,9 @@ import (
 type symbolIndex []*object.Symbol
 
 // symbolAt returns the function around a link-time address of a readable module.
-func (u *Unwinder) symbolAt(m *module, address uint64) (*object.Symbol, bool) {
+func (m *module) symbolAt(address uint64) (*object.Symbol, bool) {
 	if m.symbols == nil {
-		m.symbols = indexSymbols(m.file.Symbols(), u.finder.Symbols(m.file))
+		m.symbols = indexSymbols(m.file.Symbols(), m.file.StrippedSymbols())
 	}
 	i := sort.Search(len(m.symbols), func(i int) bool { return m.symbols[i].Address > address })
 	if i == 0 {
@@ -29,7 +29,7 @@ func (u *Unwinder) symbolAt(m *module, address uint64) (*object.Symbol, bool) {
 	// Assembly often gives no size. The symbol then reaches as far as its unwind
 	// info, or without any, a short way.
 	const shortWay = 256
-	if start, _, described := m.frames.Range(address); described {
+	if start, _, described := m.file.Frames().Range(address); described {
 		return symbol, start <= symbol.Address
 	}
 	return symbol, address-symbol.Address < shortWay
