@@ -2,17 +2,16 @@
 package resolve
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"utrace/internal/binary/object"
-	"utrace/internal/dwarf/debugfile"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/resolve/locate"
 	"utrace/internal/resolve/place"
+	"utrace/internal/resolve/values"
 	"utrace/internal/spec"
 )
 
@@ -48,116 +47,72 @@ type Options struct {
 	Progress io.Writer
 }
 
-// builder holds the files that one plan is made from.
-type builder struct {
-	options  Options
-	locator  *locate.Locator
-	finder   *debugfile.Finder
-	binaries map[*object.File]*binary
-}
-
-func newBuilder(options Options) (*builder, error) {
-	locator, err := locate.New(options.Scope)
-	if err != nil {
-		return nil, err
-	}
-	finder := &debugfile.Finder{Dirs: options.DebugDirs, Roots: locator.Roots(), Progress: options.Progress}
-	return &builder{options, locator, finder, map[*object.File]*binary{}}, nil
-}
-
-func (b *builder) close() {
-	b.finder.Close()
-	b.locator.Close()
-}
-
 // Build resolves probes. It needs no privilege and attaches nothing.
 func Build(probes []spec.Probe, options Options) (*plan.Plan, error) {
 	options.Latency = options.Latency || slices.ContainsFunc(probes, func(p spec.Probe) bool { return p.End != nil })
-	b, err := newBuilder(options)
+	files, err := newFileSet(&options)
 	if err != nil {
 		return nil, err
 	}
-	built := &plan.Plan{Close: b.close}
+	built := &plan.Plan{Close: files.close}
 	err = object.Reading(func() (err error) {
-		built.Events, err = b.events(probes)
+		built.Events, err = eventsOf(probes, files)
 		copyTexts(built.Events)
 		return err
 	})
 	if err != nil {
-		b.close()
+		files.close()
 		return nil, err
 	}
 	shareSemaphores(built.Events)
-	built.Files, built.Notes = filesOf(built.Events), b.locator.Notes
-	for file, bin := range b.binaries {
-		bin.planned.BeyondCommand = b.locator.IsBeyondCommand(file)
+	built.Files, built.Notes = filesOf(built.Events), files.locator.Notes
+	for file, r := range files.resolvers {
+		r.planned.BeyondCommand = files.locator.IsBeyondCommand(file)
 	}
-	b.locator.CloseUnless(func(file *object.File) bool {
-		bin := b.binaries[file]
-		return bin != nil && (bin.table != nil || slices.Contains(built.Files, bin.planned))
+	files.locator.CloseUnless(func(file *object.File) bool {
+		r := files.resolvers[file]
+		return r != nil && (r.resolved || slices.Contains(built.Files, r.planned))
 	})
 	return built, nil
 }
 
-func (b *builder) events(probes []spec.Probe) ([]*plan.Event, error) {
-	var drafts draftList
+func eventsOf(probes []spec.Probe, files *fileSet) ([]*plan.Event, error) {
+	var pending pendingEvents
 	for i := range probes {
-		if err := b.draft(&probes[i], &drafts); err != nil {
+		if err := pending.add(&probes[i], files); err != nil {
 			return nil, err
 		}
 	}
-	drafts.fence()
-	readers := map[*spec.Probe]*reader{}
-	events := make([]*plan.Event, 0, len(drafts.all))
+	pending.fence()
+	readers := map[*spec.Probe]*values.Reader{}
+	events := make([]*plan.Event, 0, len(pending.all))
 	sites := 0
-	for _, d := range drafts.all {
-		r := readers[d.probe]
+	for _, p := range pending.all {
+		r := readers[p.probe]
 		if r == nil {
 			var err error
-			if r, err = newReader(d.probe, b.options.Latency); err != nil {
-				return nil, fmt.Errorf("%s: %w", d.probe.Head, err)
+			if r, err = values.NewReader(p.probe, files.options.Latency); err != nil {
+				return nil, fmt.Errorf("%s: %w", p.probe.Head, err)
 			}
-			readers[d.probe] = r
+			readers[p.probe] = r
 		}
-		event, err := newEvent(d, r, &b.options)
+		event, err := newEvent(p, r, files.options)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", d.name, err)
+			return nil, fmt.Errorf("%s: %w", p.name, err)
 		}
-		if sites += len(event.Sites); sites > MaxSites {
+		sites += len(event.Sites)
+		if sites > MaxSites {
 			return nil, errTooManySites
 		}
 		events = append(events, event)
-		*d = draft{}
+		*p = pendingEvent{}
 	}
 	for i := range probes {
-		if err := readers[&probes[i]].neverRead(); err != nil {
+		if err := readers[&probes[i]].NeverRead(); err != nil {
 			return nil, fmt.Errorf("%s: %w", probes[i].Head, err)
 		}
 	}
 	return events, nil
-}
-
-// open returns the files of a probe's target.
-func (b *builder) open(probe *spec.Probe) ([]*binary, error) {
-	var files []*object.File
-	var err error
-	if probe.Target == "" {
-		files, err = b.filesWithMarker(probe.Point)
-	} else {
-		// A program's own name may start as perf's groups do.
-		files, err = b.locator.Open(probe.Group + probe.Target)
-		if probe.Group != "" && errors.Is(err, locate.ErrNotFound) {
-			files, err = b.locator.Open(probe.Target)
-		}
-		if probe.Point.Kind == spec.Marker && errors.Is(err, locate.ErrNotFound) {
-			files, err = b.indexedFiles(probe.Target, err)
-		}
-	}
-	binaries := make([]*binary, len(files))
-	for i, file := range files {
-		binaries[i] = b.binary(file)
-	}
-	return binaries, err
 }
 
 func filesOf(events []*plan.Event) []*plan.File {

@@ -180,17 +180,18 @@ func BenchmarkBuild(b *testing.B) {
 
 func TestTooManySitesAreRefusedBeforeAnyIsPlaced(t *testing.T) {
 	t.Parallel()
-	b, err := newBuilder(Options{NoInlines: true})
+	files, err := newFileSet(&Options{NoInlines: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer b.close()
-	drafts := draftList{spots: MaxSites - 1}
+	defer files.close()
+	pending := pendingEvents{locations: MaxSites - 1}
 	for _, step := range []struct {
 		function string
 		want     error
 	}{{"malloc", nil}, {"malloc", nil}, {"free", errTooManySites}} {
-		if err := b.draft(&spec.Probe{Target: "libc", Point: spec.Point{Name: spec.Exactly(step.function)}}, &drafts); !errors.Is(err, step.want) {
+		probe := spec.Probe{Target: "libc", Point: spec.Point{Name: spec.Exactly(step.function)}}
+		if err := pending.add(&probe, files); !errors.Is(err, step.want) {
 			t.Errorf("%s, with room for one site: %v, want %v", step.function, err, step.want)
 		}
 	}

@@ -10,12 +10,13 @@ import (
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/resolve/place"
+	"utrace/internal/resolve/values"
 )
 
 // call is one function with the ways in which its calls begin and end.
 type call struct {
-	spot
-	atEntry, atExit reading
+	location
+	atEntry, atExit values.Reading
 	// byKernel replaces the exits with a kernel return probe.
 	byKernel bool
 	exits    place.Exits
@@ -23,9 +24,9 @@ type call struct {
 
 // addCalls probes both ends of each function. Returns that need no entry are
 // plain hits, which cost half as much.
-func (e eventBuilder) addCalls(spots []spot, mode plan.Mode) error {
+func (e eventBuilder) addCalls(locations []location, mode plan.Mode) error {
 	var calls []call
-	for _, at := range spots {
+	for _, at := range locations {
 		if why := whyNoReturn(at); why.IsSet() {
 			e.skip(at, why)
 			continue
@@ -49,7 +50,7 @@ func (e eventBuilder) addCalls(spots []spot, mode plan.Mode) error {
 	return nil
 }
 
-func whyNoReturn(at spot) reason.Reason {
+func whyNoReturn(at location) reason.Reason {
 	switch {
 	case at.skip.IsSet():
 		return at.skip
@@ -57,17 +58,17 @@ func whyNoReturn(at spot) reason.Reason {
 		return reason.NoReturn.Because("an inlined copy has no return to probe; --no-inlines leaves such copies out")
 	case at.function == nil:
 		return reason.NoReturn.Because("not the entry of a function, so it has no return")
-	case at.function.piece == symname.Cold:
+	case at.function.Piece == symname.Cold:
 		return reason.NoReturn.Because("a cold part is jumped to, not called")
 	}
 	return reason.Reason{}
 }
 
-func (e eventBuilder) newCall(at spot, mode plan.Mode) (call, error) {
-	c := call{spot: at}
-	c.atEntry, c.atExit = e.reader.read(at, entryValues), e.reader.read(at, results)
-	readsInPlace := mode == plan.Returns && moveToExit(&c.atEntry, &c.atExit)
-	code, function := at.binary.code, at.binary.extent(at.function)
+func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
+	c := call{location: at}
+	c.atEntry, c.atExit = e.read(at, values.EntryValues), e.read(at, values.Results)
+	readsInPlace := mode == plan.Returns && values.MoveToExit(&c.atEntry, &c.atExit)
+	code, function := at.target.code, at.target.extent(at.function)
 	switch e.options.Returns {
 	case KernelReturns:
 		err := code.KernelReturnValid(function)
@@ -77,7 +78,8 @@ func (e eventBuilder) newCall(at spot, mode plan.Mode) (call, error) {
 		if err == nil && readsInPlace {
 			err = errors.New("a register or a global cannot be read once the function has returned")
 		}
-		if c.byKernel = err == nil; err != nil {
+		c.byKernel = err == nil
+		if err != nil {
 			e.note(fmt.Sprintf("--returns=kernel does not apply: %v", err))
 		}
 	case AutoReturns:
@@ -92,30 +94,30 @@ func (e eventBuilder) newCall(at spot, mode plan.Mode) (call, error) {
 // needsEntry reports whether an exit alone proves too little: the code that a
 // function jumps to, and assembly that an IFUNC chooses, also end other calls.
 func (c call) needsEntry() bool {
-	return c.byKernel || c.chosen || !c.atEntry.isEmpty() ||
+	return c.byKernel || c.chosen || !c.atEntry.IsEmpty() ||
 		slices.ContainsFunc(c.exits.Sites, func(exit place.Exit) bool { return exit.Kind != place.Return })
 }
 
 func (e eventBuilder) addPair(c call, pair int) {
 	c.kind = place.Entry
-	enter := e.addSite(c.spot, plan.Enter, c.atEntry, place.Request{Timed: true, KeepStack: c.byKernel})
+	enter := e.addSite(c.location, plan.Enter, c.atEntry, place.Request{Timed: true, KeepStack: c.byKernel})
 	if enter == nil {
 		return
 	}
 	enter.Pair = pair
 	if c.byKernel {
 		exit := *enter
-		exit.Role, exit.Values, exit.Comparisons = plan.KernelReturn, c.atExit.values, c.atExit.comparisons
+		exit.Role, exit.Values, exit.Comparisons = plan.KernelReturn, c.atExit.Values, c.atExit.Comparisons
 		e.Sites = append(e.Sites, exit)
 		return
 	}
 	roles := [...]plan.Role{place.Return: plan.Return, place.TailReturn: plan.TailReturn, place.Landing: plan.Landing, place.Bypass: plan.Bypass}
 	for _, exit := range c.exits.Sites {
-		values := c.atExit
+		reading := c.atExit
 		if exit.Kind == place.Bypass {
-			values = reading{}
+			reading = values.Reading{}
 		}
-		site := e.appendSite(c.spot, exit.Site, roles[exit.Kind], values)
+		site := e.appendSite(c.location, exit.Site, roles[exit.Kind], reading)
 		site.Pair, site.Jumps, site.EntryStack = pair, exit.Jumps, exit.EntryStack
 	}
 	e.reportUnseen(c)
@@ -126,12 +128,12 @@ func (e eventBuilder) addReturns(c call, role plan.Role) {
 	leaves := false
 	for _, exit := range c.exits.Sites {
 		if exit.Kind == place.Return {
-			e.appendSite(c.spot, exit.Site, role, c.atExit)
+			e.appendSite(c.location, exit.Site, role, c.atExit)
 		}
 		leaves = leaves || exit.Kind != place.Return
 	}
 	if leaves {
-		e.skip(c.spot, reason.UnseenExit.Because("also ends in a tail call, where a span cannot start or end"))
+		e.skip(c.location, reason.UnseenExit.Because("also ends in a tail call, where a span cannot start or end"))
 	}
 	e.reportUnseen(c)
 }
@@ -139,13 +141,13 @@ func (e eventBuilder) addReturns(c call, role plan.Role) {
 // reportUnseen says which returns pass no site. A timed call then shows as
 // unfinished, but a count of returns would just be short.
 func (e eventBuilder) reportUnseen(c call) {
-	label, name := c.binary.label(c.address, c.function)
+	label, name := c.target.names.label(c.address, c.function)
 	name = cmp.Or(name, label)
 	for _, unseen := range c.exits.Unseen {
 		if e.Mode == plan.Calls {
 			e.note(name + " " + unseen)
 		} else {
-			e.skip(c.spot, reason.UnseenExit.Because(unseen))
+			e.skip(c.location, reason.UnseenExit.Because(unseen))
 		}
 	}
 	if len(c.exits.Sites) == 0 && len(c.exits.Unseen) == 0 {
@@ -153,15 +155,15 @@ func (e eventBuilder) reportUnseen(c call) {
 	}
 }
 
-func (e eventBuilder) addSpan(d *draft) {
+func (e eventBuilder) addSpan(pending *pendingEvent) {
 	e.Mode = plan.Spans
-	startValues := entryValues
-	if !d.probe.End.Return {
-		startValues = everything
+	startValues := values.EntryValues
+	if !pending.probe.End.Return {
+		startValues = values.Everything
 	}
-	e.addSpanPoint(d.spots, d.probe.Point.Return, plan.SpanStart, startValues)
+	e.addSpanPoint(pending.locations, pending.probe.Point.Return, plan.SpanStart, startValues)
 	starts := len(e.Sites)
-	e.addSpanPoint(d.ends, d.probe.End.Return, plan.SpanEnd, everything&^startValues)
+	e.addSpanPoint(pending.ends, pending.probe.End.Return, plan.SpanEnd, values.Everything&^startValues)
 	if starts == 0 {
 		e.Sites = nil
 	}
@@ -173,20 +175,20 @@ func (e eventBuilder) addSpan(d *draft) {
 	}
 }
 
-func (e eventBuilder) addSpanPoint(spots []spot, atReturn bool, role plan.Role, wanted selection) {
-	for _, at := range spots {
+func (e eventBuilder) addSpanPoint(locations []location, atReturn bool, role plan.Role, wanted values.Selection) {
+	for _, at := range locations {
 		if !atReturn {
-			e.addSite(at, role, e.reader.read(at, wanted), place.Request{Timed: true})
+			e.addSite(at, role, e.read(at, wanted), place.Request{Timed: true})
 			continue
 		}
 		if why := whyNoReturn(at); why.IsSet() {
 			e.skip(at, why)
 			continue
 		}
-		c := call{spot: at, atEntry: e.reader.read(at, wanted&entryValues), atExit: e.reader.read(at, wanted&results)}
-		moveToExit(&c.atEntry, &c.atExit)
-		c.atExit.join(c.atEntry.lost("not known any more when the function returns"))
-		c.exits = at.binary.code.Exits(at.binary.extent(at.function), at.needs(c.atExit, true))
+		c := call{location: at, atEntry: e.read(at, wanted&values.EntryValues), atExit: e.read(at, wanted&values.Results)}
+		values.MoveToExit(&c.atEntry, &c.atExit)
+		c.atExit.Join(c.atEntry.Lost("not known any more when the function returns"))
+		c.exits = at.target.code.Exits(at.target.extent(at.function), at.needs(c.atExit, true))
 		e.addReturns(c, role)
 	}
 }

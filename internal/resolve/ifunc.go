@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"utrace/internal/binary"
 	"utrace/internal/binary/object"
 	"utrace/internal/binary/symname"
 	"utrace/internal/fetch"
@@ -12,13 +13,23 @@ import (
 	"utrace/internal/resolve/place"
 )
 
+const pointerSize = 8
+
+// ifuncFinder finds the code that runs for a GNU IFUNC, whose symbol only names
+// the resolver that chooses it.
+type ifuncFinder struct {
+	*target
+	// implementers maps code that an IFUNC may choose to the IFUNCs that do.
+	implementers map[uint64][]*binary.Function
+}
+
 // addImplementations probes all that a resolver may choose: which one it does
 // choose depends on the processor and on the process's environment.
-func (b *binary) addImplementations(m *match, resolver *function) {
-	addresses, complete := b.code.Implementations(b.extent(resolver))
+func (fi *ifuncFinder) addImplementations(m *match, resolver *binary.Function) {
+	addresses, complete := fi.code.Implementations(fi.extent(resolver))
 	skip := ""
 	switch {
-	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.name):
+	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.Name):
 		addresses, skip = nil, "runs in the kernel's vDSO, which cannot be probed"
 	case len(addresses) == 0:
 		skip = "an IFUNC whose implementations cannot be found; name the one that runs"
@@ -26,38 +37,39 @@ func (b *binary) addImplementations(m *match, resolver *function) {
 		skip = "an IFUNC that may also choose implementations that cannot be found; name the one that runs"
 	}
 	if skip != "" {
-		m.spots = append(m.spots, spot{address: resolver.start, kind: place.Entry, function: resolver, skip: reason.UnknownIFunc.Because(skip)})
+		m.locations = append(m.locations, location{address: resolver.Start, kind: place.Entry, function: resolver, skip: reason.UnknownIFunc.Because(skip)})
 	}
 	var fallbacks []uint64
 	for _, address := range addresses {
-		fallbacks = append(fallbacks, b.leadsTo(address)...)
+		fallbacks = append(fallbacks, fi.code.Callees(address)...)
 	}
 	for _, address := range addresses {
-		f := b.functions().at(address)
-		if f == nil || f.start != address {
-			f = &function{start: address, end: address}
+		f := fi.file.Functions().At(address)
+		if f == nil || f.Start != address {
+			f = &binary.Function{Start: address, End: address}
 		}
-		at := spot{address: address, kind: place.Entry, function: f, chosen: true}
+		at := location{address: address, kind: place.Entry, function: f, chosen: true}
 		if slices.Contains(fallbacks, address) {
-			if at.unlessChosen = b.unlessChosen(resolver, address); at.unlessChosen == nil {
-				label, _ := b.label(address, f)
+			at.unlessChosen = fi.unlessChosen(resolver, address)
+			if at.unlessChosen == nil {
+				label, _ := fi.names.label(address, f)
 				m.notes = appendNew(m.notes, "a call counts twice if its implementation falls back on the one at "+label)
 			}
 		}
-		m.spots = append(m.spots, at)
+		m.locations = append(m.locations, at)
 	}
-	if others := b.sharing(resolver, addresses); len(others) > 0 {
-		note := fmt.Sprintf("%s shares code with %s, whose calls count too", b.shown(resolver.name), strings.Join(others, ", "))
+	if others := fi.sharing(resolver, addresses); len(others) > 0 {
+		note := fmt.Sprintf("%s shares code with %s, whose calls count too", fi.names.shown(resolver.Name), strings.Join(others, ", "))
 		m.notes = appendNew(m.notes, note)
 	}
 }
 
 // unlessChosen compares an implementation with the resolver's choice, if the
 // file keeps that. Where another was chosen, its hits are that one's fallbacks.
-func (b *binary) unlessChosen(resolver *function, implementation uint64) fetch.Expr {
-	for slot := range b.file.FunctionSlots() {
-		if slot.Kind == object.ResolvedSlot && slot.Symbol == "" && slot.Target == resolver.start {
-			return fetch.AtAddress(slot.Address).Deref(wordSize).Combine(fetch.Subtract, fetch.AtAddress(implementation))
+func (fi *ifuncFinder) unlessChosen(resolver *binary.Function, implementation uint64) fetch.Expr {
+	for slot := range fi.file.FunctionSlots() {
+		if slot.Kind == object.ResolvedSlot && slot.Symbol == "" && slot.Target == resolver.Start {
+			return fetch.AtAddress(slot.Address).Deref(pointerSize).Combine(fetch.Subtract, fetch.AtAddress(implementation))
 		}
 	}
 	return nil
@@ -65,11 +77,11 @@ func (b *binary) unlessChosen(resolver *function, implementation uint64) fetch.E
 
 // requireChosen adds a last comparison to the event's condition, which holds at
 // a site unless its hits are fallbacks.
-func (e *eventBuilder) requireChosen(spots []spot) error {
-	if !slices.ContainsFunc(spots, func(at spot) bool { return at.unlessChosen != nil }) {
+func (e *eventBuilder) requireChosen(locations []location) error {
+	if !slices.ContainsFunc(locations, func(at location) bool { return at.unlessChosen != nil }) {
 		return nil
 	}
-	e.chosen = &fetch.Condition{Logic: fetch.Compare, Comparison: e.reader.comparisons()}
+	e.chosen = &fetch.Condition{Logic: fetch.Compare, Comparison: e.reader.Comparisons()}
 	if e.chosen.Comparison == fetch.MaxComparisons {
 		return fmt.Errorf("a condition on this IFUNC may hold only %d comparisons", fetch.MaxComparisons-1)
 	}
@@ -81,30 +93,31 @@ func (e *eventBuilder) requireChosen(spots []spot) error {
 	return nil
 }
 
-func (e eventBuilder) chosenComparison(at spot) fetch.Comparison {
+func (e eventBuilder) chosenComparison(at location) fetch.Comparison {
 	difference := at.unlessChosen
 	if difference == nil {
 		difference = fetch.Constant(0)
 	}
-	return fetch.Comparison{Index: e.chosen.Comparison, Value: scalar(fetch.Hex, wordSize, difference), Relation: fetch.Is}
+	value := fetch.Value{Kind: fetch.Hex, Size: pointerSize, TypeName: "x64", Expr: difference}
+	return fetch.Comparison{Index: e.chosen.Comparison, Value: value, Relation: fetch.Is}
 }
 
 // sharing names the other IFUNCs that may choose one of addresses.
-func (b *binary) sharing(resolver *function, addresses []uint64) []string {
-	if b.implementers == nil {
-		b.implementers = map[uint64][]*function{}
-		for _, f := range b.resolvers() {
-			implementations, _ := b.code.Implementations(b.extent(f))
+func (fi *ifuncFinder) sharing(resolver *binary.Function, addresses []uint64) []string {
+	if fi.implementers == nil {
+		fi.implementers = map[uint64][]*binary.Function{}
+		for _, f := range fi.resolvers() {
+			implementations, _ := fi.code.Implementations(fi.extent(f))
 			for _, address := range implementations {
-				b.implementers[address] = append(b.implementers[address], f)
+				fi.implementers[address] = append(fi.implementers[address], f)
 			}
 		}
 	}
 	var names []string
 	for _, address := range addresses {
-		for _, other := range b.implementers[address] {
-			if other.start != resolver.start && other.name != resolver.name {
-				names = appendNew(names, b.shown(other.name))
+		for _, other := range fi.implementers[address] {
+			if other.Start != resolver.Start && other.Name != resolver.Name {
+				names = appendNew(names, fi.names.shown(other.Name))
 			}
 		}
 	}
@@ -113,22 +126,13 @@ func (b *binary) sharing(resolver *function, addresses []uint64) []string {
 }
 
 // resolvers returns each IFUNC once, under the best of its names.
-func (b *binary) resolvers() map[uint64]*function {
-	resolvers := map[uint64]*function{}
-	for i := range b.functions().all {
-		f := &b.functions().all[i]
-		if known := resolvers[f.start]; f.resolver && (known == nil || symname.CompareAliases(f.name, f.local, known.name, known.local) < 0) {
-			resolvers[f.start] = f
+func (fi *ifuncFinder) resolvers() map[uint64]*binary.Function {
+	resolvers := map[uint64]*binary.Function{}
+	for i := range fi.file.Functions().All() {
+		f := &fi.file.Functions().All()[i]
+		if known := resolvers[f.Start]; f.IFunc && (known == nil || symname.CompareAliases(f.Name, f.Local, known.Name, known.Local) < 0) {
+			resolvers[f.Start] = f
 		}
 	}
 	return resolvers
-}
-
-func appendNew(texts []string, more ...string) []string {
-	for _, text := range more {
-		if !slices.Contains(texts, text) {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }

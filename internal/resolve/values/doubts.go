@@ -1,4 +1,4 @@
-package resolve
+package values
 
 import (
 	"fmt"
@@ -10,11 +10,11 @@ import (
 
 // doubts are notes on a valid comparison that seldom means what it seems to, and
 // would then count nothing without a word.
-func doubts(at spot, value fetch.Value, test *spec.Condition) []string {
+func doubts(at Location, value fetch.Value, test *spec.Condition) []string {
 	name, literal, number := test.Value.Text, test.Literal, test.Literal.Rational()
 	isText := value.Kind == fetch.String || value.Kind == fetch.CommandName
-	isWholeRegister := (test.Value.Root == spec.Argument || test.Value.Root == spec.Result) && at.marker == nil &&
-		test.Value.Type.Kind == spec.Natural && value.TypeName == "s64" && (at.function == nil || !at.function.isGo)
+	isWholeRegister := (test.Value.Root == spec.Argument || test.Value.Root == spec.Result) && at.Marker == nil &&
+		test.Value.Type.Kind == spec.Natural && value.TypeName == "s64" && (at.Function == nil || !at.Function.Go)
 	var doubt string
 	switch {
 	case value.Unavailable.IsSet():

@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"utrace/internal/binary"
 	"utrace/internal/binary/symname"
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/resolve/place"
 	"utrace/internal/spec"
-	"utrace/internal/spec/suggest"
 )
 
 const (
@@ -22,8 +22,16 @@ const (
 	optimizedLine = "this counts optimized code: a line fires less often if its loop was vectorized or removed, and more often if an equal line was merged into it"
 )
 
-// stretch is the source that a point's name stands for: a function or a whole file.
-type stretch struct {
+// lineFinder finds the locations of source lines.
+type lineFinder struct {
+	*target
+	functions functionFinder
+	explainer explainer
+	sources   sourceFiles
+}
+
+// sourceRange is the source that a point's name stands for: a function or a whole file.
+type sourceRange struct {
 	*debuginfo.Source
 	// function is "" for a file.
 	function string
@@ -31,16 +39,16 @@ type stretch struct {
 	declared int
 }
 
-// stretches resolves the name of a point. It returns none if nothing has that name.
-func (b *binary) stretches(point spec.Point) ([]stretch, error) {
-	data, err := b.debugInfo(onDisk)
+// sourceRanges resolves the name of a point. It returns none if nothing has that name.
+func (l lineFinder) sourceRanges(point spec.Point) ([]sourceRange, error) {
+	data, err := l.file.DebugInfo(binary.OnDisk)
 	if err != nil {
-		b.fetchSymbols()
-		if data, err = b.debugInfo(onNetwork); err != nil {
+		l.file.FetchDebugFile()
+		if data, err = l.file.DebugInfo(binary.OnNetwork); err != nil {
 			return nil, err
 		}
 	}
-	searches := []func(*debuginfo.Data, spec.Point) ([]stretch, error){b.functionStretches, b.fileStretch}
+	searches := []func(*debuginfo.Data, spec.Point) ([]sourceRange, error){l.functionRanges, l.fileRange}
 	if point.NamesFile() {
 		slices.Reverse(searches)
 	}
@@ -53,40 +61,21 @@ func (b *binary) stretches(point spec.Point) ([]stretch, error) {
 		return nil, data.Err()
 	}
 	if point.NamesFile() {
-		return nil, b.explainNoFile(data, point.Name.Text)
+		return nil, l.explainer.explainNoFile(data, point.Name.Text)
 	}
-	if spots, _ := b.entrySpots(symname.NewMatcher(point.Name), point.File); len(spots) > 0 {
-		return nil, noMatch("the debug info of %s has no lines for %s; compile it with -g", b.file.Path, point.Name.Text)
+	if locations, _ := l.functions.entryLocations(symname.NewMatcher(point.Name), point.File); len(locations) > 0 {
+		return nil, noMatch("the debug info of %s has no lines for %s; compile it with -g", l.file.Path, point.Name.Text)
 	}
-	return nil, b.explainNoMatch(point)
+	return nil, l.explainer.explainNoMatch(point)
 }
 
-func (b *binary) explainNoFile(data *debuginfo.Data, name string) error {
-	missing, base := fmt.Sprintf("%s has no code from a source file %s", b.file.Path, name), path.Base(name)
-	var paths []string
-	for _, source := range data.Sources(base) {
-		if source.HasCode() {
-			paths = append(paths, source.Path)
-		}
-	}
-	if len(paths) > 0 {
-		const most = 8
-		return noMatch("%s%s", missing, didYouMean(paths[:min(most, len(paths))]))
-	}
-	near := suggest.Near(base, data.FileNames)
-	if slices.Contains(near, base) {
-		return noMatch("%s: the compiler read it, but left no statement of it", missing)
-	}
-	return noMatch("%s%s", missing, didYouMean(near))
-}
-
-func (b *binary) fileStretch(data *debuginfo.Data, point spec.Point) ([]stretch, error) {
+func (l lineFinder) fileRange(data *debuginfo.Data, point spec.Point) ([]sourceRange, error) {
 	name := point.Name.Text
 	sources := slices.DeleteFunc(data.Sources(name), func(s *debuginfo.Source) bool { return !s.HasCode() })
 	var paths []string
 	for _, source := range sources {
 		if len(sources) == 1 || source.Path == path.Clean(name) && strings.Contains(name, "/") {
-			return []stretch{{Source: source}}, nil
+			return []sourceRange{{Source: source}}, nil
 		}
 		paths = append(paths, source.Path)
 	}
@@ -96,14 +85,14 @@ func (b *binary) fileStretch(data *debuginfo.Data, point spec.Point) ([]stretch,
 	return nil, fmt.Errorf("%s is ambiguous; give more of its path:\n  %s", name, strings.Join(paths, "\n  "))
 }
 
-func (b *binary) functionStretches(data *debuginfo.Data, point spec.Point) ([]stretch, error) {
+func (l lineFinder) functionRanges(data *debuginfo.Data, point spec.Point) ([]sourceRange, error) {
 	type declaration struct {
 		path string
 		line int
 	}
 	var order []declaration
 	groups := map[declaration][]*debuginfo.Scope{}
-	for _, scope := range b.copiesOf(data, point) {
+	for _, scope := range l.copiesOf(data, point) {
 		var at declaration
 		at.path, at.line = scope.Declared()
 		if groups[at] == nil {
@@ -111,80 +100,81 @@ func (b *binary) functionStretches(data *debuginfo.Data, point spec.Point) ([]st
 		}
 		groups[at] = append(groups[at], scope)
 	}
-	var found []stretch
+	var found []sourceRange
 	for _, at := range order {
 		if source := debuginfo.SourceOf(groups[at]); len(source.Lines()) > 0 {
-			name := b.listedName(spot{inlined: groups[at][0].Symbol()})
-			found = append(found, stretch{source, name, cmp.Or(at.line, source.Lines()[0])})
+			name := l.names.listedName(location{inlined: groups[at][0].Symbol()})
+			found = append(found, sourceRange{source, name, cmp.Or(at.line, source.Lines()[0])})
 		}
 	}
 	return found, nil
 }
 
 // copiesOf returns every copy of the functions that point names.
-func (b *binary) copiesOf(data *debuginfo.Data, point spec.Point) []*debuginfo.Scope {
+func (l lineFinder) copiesOf(data *debuginfo.Data, point spec.Point) []*debuginfo.Scope {
 	matcher := symname.NewMatcher(point.Name)
-	spots, rank := b.entrySpots(matcher, point.File)
-	if len(spots) == 0 {
+	locations, rank := l.functions.entryLocations(matcher, point.File)
+	if len(locations) == 0 {
 		rank = symname.ByGlob
 	}
 	// A symbol may be an alias, of which DWARF knows nothing.
 	symbols := map[string]bool{}
 	queries := []dwarfdata.Query{queryFor(matcher)}
-	for _, at := range spots {
-		if scope := data.FunctionAt(at.address); scope != nil && !at.function.resolver && matcher.Rank(scope.Symbol()) < rank {
+	for _, at := range locations {
+		if scope := data.FunctionAt(at.address); scope != nil && !at.function.IFunc && matcher.Rank(scope.Symbol()) < rank {
 			symbols[scope.Symbol()] = true
 			queries = append(queries, dwarfdata.Query{Word: debuginfo.LastWord(scope.Entry.Name())})
 		}
 	}
 	switch {
-	case len(symbols) == 1 && len(queries) == len(spots)+1:
+	case len(symbols) == 1 && len(queries) == len(locations)+1:
 		queries = queries[1:2]
 	case len(symbols) > 0:
 		queries = []dwarfdata.Query{{}}
 	}
 	copies := data.Copies(queries[0], func(symbol string) bool { return symbols[symbol] || symbol != "" && matcher.Rank(symbol) >= rank })
-	if slices.ContainsFunc(spots, func(at spot) bool { return at.function.version == point.File }) {
+	if slices.ContainsFunc(locations, func(at location) bool { return at.function.Version == point.File }) {
 		return copies
 	}
 	return declaredInFile(copies, point.File)
 }
 
 // lineMatches resolves a point of kind spec.Line or spec.MatchingLines.
-func (b *binary) lineMatches(point spec.Point) ([]match, error) {
-	stretches, err := b.stretches(point)
+func (l lineFinder) lineMatches(point spec.Point) ([]match, error) {
+	ranges, err := l.sourceRanges(point)
 	if err != nil {
 		return nil, err
 	}
 	// A function's name often stands on a line before its first code.
-	if point.Kind == spec.Line && point.Line == 0 && stretches[0].function != "" {
-		return b.functionMatches(point, !b.options.NoInlines)
+	if point.Kind == spec.Line && point.Line == 0 && ranges[0].function != "" {
+		return l.functions.functionMatches(point, !l.options.NoInlines)
 	}
 	var matches []match
 	var failure error
 	isGlob := queryFor(symname.NewMatcher(point.Name)).Word == "" && point.Name.IsGlob()
-	for _, s := range stretches {
+	for _, s := range ranges {
 		m := match{point: point, kind: lineKind}
 		if m.point.Name = spec.Exactly(point.Name.Text); isGlob && s.function != "" {
 			m.point.Name = spec.Exactly(s.function)
 		}
-		if err := b.addLines(&m, s); err != nil {
+		if err := l.addLines(&m, s); err != nil {
 			failure = cmp.Or(failure, err)
 			continue
 		}
-		m.notes = appendNew(m.notes, b.inliningNotes(m.spots)...)
+		m.notes = appendNew(m.notes, l.inliningNotes(m.locations)...)
 		matches = append(matches, m)
 	}
 	if len(matches) == 0 {
-		return nil, errors.Join(b.debug.data.Err(), failure)
+		data, _ := l.file.DebugInfo(binary.OnDisk) // the ranges came from it
+		return nil, errors.Join(data.Err(), failure)
 	}
 	return matches, nil
 }
 
-func (b *binary) addLines(m *match, s stretch) error {
+func (l lineFinder) addLines(m *match, s sourceRange) error {
 	lines := []int{s.declared + m.point.Line}
 	if m.point.Kind == spec.MatchingLines {
-		text, err := b.readSource(s.Path)
+		text, err := l.sources.read(s.Path)
 		if err != nil {
 			return err
 		}
@@ -197,13 +187,13 @@ func (b *binary) addLines(m *match, s stretch) error {
 	for _, line := range lines {
 		passes := s.Passes(line)
 		for i, point := range passes.Points {
-			if b.options.NoInlines && point.Function != nil && point.Function.IsInlinedCall() {
+			if l.options.NoInlines && point.Function != nil && point.Function.IsInlinedCall() {
 				onlyInlined = true
 				continue
 			}
 			// A function's name and its brace may be two lines with the same entries.
 			if !point.IsEntry || !entered[point] {
-				m.spots, entered[point] = append(m.spots, b.lineSpot(&passes.Points[i])), true
+				m.locations, entered[point] = append(m.locations, l.lineLocation(&passes.Points[i])), true
 			}
 		}
 		if passes.Doubtful {
@@ -213,7 +203,7 @@ func (b *binary) addLines(m *match, s stretch) error {
 		}
 	}
 	switch {
-	case len(m.spots) > 0:
+	case len(m.locations) > 0:
 		return nil
 	case onlyInlined:
 		return noMatch("%s exists only in inlined copies, which --no-inlines leaves out", m.point)
@@ -221,12 +211,12 @@ func (b *binary) addLines(m *match, s stretch) error {
 	return noMatch("%s has no code (%s:%d)%s", m.point, s.Path, lines[0], s.nearest(m.point, lines[0]))
 }
 
-// lineSpot treats a function's opening line as its entry, which Go runs again
+// lineLocation treats a function's opening line as its entry, which Go runs again
 // when the stack grows.
-func (b *binary) lineSpot(point *debuginfo.Point) spot {
-	at := spot{address: point.Address, kind: place.Line, scope: point}
+func (l lineFinder) lineLocation(point *debuginfo.Point) location {
+	at := location{address: point.Address, kind: place.Line, source: point}
 	if point.IsEntry && !point.Function.IsInlined() {
-		if f := b.functions().at(point.Address); f != nil && f.start == point.Address {
+		if f := l.file.Functions().At(point.Address); f != nil && f.Start == point.Address {
 			at.kind, at.function = place.Entry, f
 		}
 	}
@@ -234,7 +224,7 @@ func (b *binary) lineSpot(point *debuginfo.Point) spot {
 }
 
 // nearest names the lines with code on either side of one without.
-func (s stretch) nearest(point spec.Point, line int) string {
+func (s sourceRange) nearest(point spec.Point, line int) string {
 	lines := slices.DeleteFunc(s.Lines(), func(other int) bool { return other == line })
 	after, _ := slices.BinarySearch(lines, line)
 	var names []string
@@ -250,4 +240,38 @@ func (s stretch) nearest(point spec.Point, line int) string {
 		return ""
 	}
 	return "; the nearest with code: " + strings.Join(names, " and ")
+}
+
+func (l lineFinder) listing(s sourceRange, point spec.Point, last int) (Listing, error) {
+	text, err := l.sources.read(s.Path)
+	listing := Listing{Function: s.function, File: s.Path, Declared: s.declared, Notes: text.notes}
+	if err != nil {
+		if point.Kind == spec.MatchingLines {
+			return listing, err
+		}
+		listing.Notes = []string{err.Error()}
+	}
+	withCode := s.Lines()
+	from, to := max(1, s.declared+point.Line), max(len(text.lines), withCode[len(withCode)-1])
+	if s.function != "" {
+		to = text.closingLine(s.declared, withCode[len(withCode)-1])
+	}
+	if last >= 0 {
+		to = min(to, s.declared+last)
+	}
+	numbers := append([]int{s.declared}, withCode...)
+	for number := range text.lines {
+		numbers = append(numbers, number+1)
+	}
+	slices.Sort(numbers)
+	for _, number := range slices.Compact(numbers) {
+		if number >= from && number <= to && (point.Kind != spec.MatchingLines || text.matches(number, point.Source)) {
+			_, probeable := slices.BinarySearch(withCode, number)
+			listing.Lines = append(listing.Lines, SourceLine{number, text.line(number), probeable || number == s.declared})
+		}
+	}
+	if len(listing.Lines) == 0 {
+		return listing, noMatch("%s has no such lines%s", cmp.Or(s.function, s.Path), s.nearest(point, from))
+	}
+	return listing, nil
 }

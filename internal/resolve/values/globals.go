@@ -1,4 +1,4 @@
-package resolve
+package values
 
 import (
 	"debug/elf"
@@ -15,11 +15,11 @@ import (
 )
 
 // global is the variable that @SYMBOL stands for.
-func (b *binary) global(wanted spec.Value) (operand, error) {
-	find := b.globals[wanted.Identifier]
+func (c *Compiler) global(wanted spec.Value) (operand, error) {
+	find := c.globals[wanted.Identifier]
 	if find == nil {
-		find = sync.OnceValues(func() (global, error) { return b.findGlobal(wanted.Identifier) })
-		b.globals[wanted.Identifier] = find
+		find = sync.OnceValues(func() (global, error) { return c.findGlobal(wanted.Identifier) })
+		c.globals[wanted.Identifier] = find
 	}
 	g, err := find()
 	switch {
@@ -44,39 +44,39 @@ type global struct {
 	unreachable    error
 }
 
-func (b *binary) findGlobal(name string) (global, error) {
+func (c *Compiler) findGlobal(name string) (global, error) {
 	const largest = 1 << 30
-	symbol, err := b.dataSymbol(name)
+	symbol, err := c.dataSymbol(name)
 	if err != nil {
 		return global{}, err
 	}
 	g := global{size: int(min(symbol.Size, largest))}
 	if symbol.Imported {
 		var found bool
-		if g.address, found = b.linkage.Imported(name); !found || symbol.Type == elf.STT_TLS {
-			return g, fmt.Errorf("%s only imports %s; probe the library that defines it", b.file.Path, name)
+		if g.address, found = c.linkage.Imported(name); !found || symbol.Type == elf.STT_TLS {
+			return g, fmt.Errorf("%s only imports %s; probe the library that defines it", c.file.Path, name)
 		}
 		return g, nil
 	}
 	if symbol.Type == elf.STT_TLS {
-		g.address, g.unreachable = b.linkage.ThreadLocal(symbol.Address)
+		g.address, g.unreachable = c.linkage.ThreadLocal(symbol.Address)
 		return g, nil
 	}
-	initial := cursor.At(b.file.BytesAt(symbol.Address), 0)
+	initial := cursor.At(c.file.BytesAt(symbol.Address), 0)
 	word := initial.U64()
-	g.address = b.linkage.Global(symbol.Address)
-	g.holdsNoPointer = word != 0 && !slices.ContainsFunc(b.file.ELF.Progs, func(p *elf.Prog) bool {
+	g.address = c.linkage.Global(symbol.Address)
+	g.holdsNoPointer = word != 0 && !slices.ContainsFunc(c.file.ELF.Progs, func(p *elf.Prog) bool {
 		return p.Type == elf.PT_LOAD && word-p.Vaddr <= p.Memsz
 	})
 	return g, nil
 }
 
-func (b *binary) dataSymbol(name string) (object.Symbol, error) {
+func (c *Compiler) dataSymbol(name string) (object.Symbol, error) {
 	matcher := symname.NewMatcher(spec.Exactly(name))
 	var found []object.Symbol
 	var names []string
 	var imported []object.Symbol
-	for _, symbol := range b.symbols() {
+	for _, symbol := range c.file.AllSymbols() {
 		// A function's static variable has a number after its name.
 		plain, _ := symname.Split(symbol.Name)
 		named := symbol.Name == name || matcher.Rank(plain) != symname.NoMatch
@@ -97,9 +97,9 @@ func (b *binary) dataSymbol(name string) (object.Symbol, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s; with debug info, name the variable without @", b.file.Path, len(found), name)
+		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s; with debug info, name the variable without @", c.file.Path, len(found), name)
 	case len(imported) > 0:
 		return imported[0], nil
 	}
-	return object.Symbol{}, fmt.Errorf("%s has no symbol %s%s", b.file.Path, name, didYouMean(suggest.Near(name, slices.Values(names))))
+	return object.Symbol{}, fmt.Errorf("%s has no symbol %s%s", c.file.Path, name, suggest.DidYouMean(suggest.Near(name, slices.Values(names))))
 }

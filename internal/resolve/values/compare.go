@@ -1,4 +1,4 @@
-package resolve
+package values
 
 import (
 	"errors"
@@ -24,7 +24,7 @@ func relationOf(operator spec.Operator) fetch.Relation {
 }
 
 // compare type-checks test against its value at one site.
-func (r *reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comparison, error) {
+func (r *Reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comparison, error) {
 	if len(values) != 1 {
 		return fetch.Comparison{}, fmt.Errorf("%s is not one value here, so it cannot be compared", test.Value.Text)
 	}
@@ -58,7 +58,7 @@ func (r *reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comp
 		return comparison, nil
 	}
 	if outcome, fixed := compareInteger(&comparison, number); fixed {
-		r.notes = appendNew(r.notes, fmt.Sprintf("%s (%s) is never %s, so that comparison is always %t",
+		r.note(fmt.Sprintf("%s (%s) is never %s, so that comparison is always %t",
 			test.Value.Text, value.TypeName, literal.Text, outcome))
 	}
 	return comparison, nil
@@ -131,7 +131,7 @@ func enumerator(value fetch.Value, test *spec.Condition) (*big.Rat, error) {
 		}
 		return big.NewRat(number, 1), nil
 	}
-	return nil, fmt.Errorf("%s has no enumerator %s%s", value.TypeName, name, didYouMean(suggest.Near(name, maps.Values(value.Enumerators))))
+	return nil, fmt.Errorf("%s has no enumerator %s%s", value.TypeName, name, suggest.DidYouMean(suggest.Near(name, maps.Values(value.Enumerators))))
 }
 
 // compareInteger states the comparison with an integer that the value can hold.

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/binary"
+	"utrace/internal/dwarf/debugfile"
 	"utrace/internal/spec"
 )
 
@@ -21,28 +23,36 @@ type sourceText struct {
 	notes []string
 }
 
-// readSource looks under each --source folder for ever shorter ends of path, then
+// sourceFiles finds the source of one binary.
+type sourceFiles struct {
+	file *binary.File
+	// dirs are those of --source.
+	dirs   []string
+	finder *debugfile.Finder
+}
+
+// read looks under each --source folder for ever shorter ends of path, then
 // for path itself, and last asks debuginfod.
-func (b *binary) readSource(path string) (sourceText, error) {
+func (s sourceFiles) read(path string) (sourceText, error) {
 	var places []string
-	for _, dir := range b.options.SourceDirs {
+	for _, dir := range s.dirs {
 		for rest, more := strings.TrimPrefix(path, "/"), true; more; _, rest, more = strings.Cut(rest, "/") {
 			places = append(places, filepath.Join(dir, rest))
 		}
 	}
 	places = append(places, path)
-	for _, root := range b.finder.Roots {
+	for _, root := range s.finder.Roots {
 		places = append(places, filepath.Join(root, path))
 	}
 	for _, place := range places {
 		if text, info, ok := readLines(place); ok {
-			if built, err := b.file.Descriptor().Stat(); err == nil && place == path && info.ModTime().After(built.ModTime()) {
-				text.notes = []string{fmt.Sprintf("%s is newer than %s, so its lines may have moved", path, b.file.Path)}
+			if built, err := s.file.Descriptor().Stat(); err == nil && place == path && info.ModTime().After(built.ModTime()) {
+				text.notes = []string{fmt.Sprintf("%s is newer than %s, so its lines may have moved", path, s.file.Path)}
 			}
 			return text, nil
 		}
 	}
-	if cached, ok := b.finder.Source(b.file, path); ok {
+	if cached, ok := s.finder.Source(s.file.File, path); ok {
 		if text, _, ok := readLines(cached); ok {
 			return text, nil
 		}
