@@ -12,18 +12,10 @@ func Call(position Expr, function uint64, checksum Expr) Expr {
 // AppendEntered adds the functions at whose entry the registers must be kept
 // for v to be read.
 func (v Value) AppendEntered(functions []uint64) []uint64 {
-	if v.Unavailable.IsSet() {
-		return functions
-	}
-	for _, expr := range [...]Expr{v.Expr, v.Length} {
-		for _, step := range expr {
-			if step.Op == Function && !slices.Contains(functions, uint64(step.Arg)) {
-				functions = append(functions, uint64(step.Arg))
-			}
+	for step := range v.Steps() {
+		if step.Op == Function && !slices.Contains(functions, uint64(step.Arg)) {
+			functions = append(functions, uint64(step.Arg))
 		}
-	}
-	for _, member := range v.Members {
-		functions = member.AppendEntered(functions)
 	}
 	return functions
 }

@@ -16,6 +16,9 @@ const (
 	ThreadPointer           // push the base of %fs, or tpidr_el0
 	ProcessID               // push the pid, as the user sees it
 	ThreadID                // push the tid, as the user sees it
+	Local                   // push local Arg; see Binding
+	EntryRegister           // in a function's result: push register Arg as the call began; resolving turns it into Saved
+	Saved                   // push the word with index Arg that the entry of this call or span saved
 	Load                    // replace the top by the Arg (1 to 8) bytes there, zero-extended
 	SignExtend              // extend the top from its low Arg bits
 	ZeroExtend              // keep the low Arg bits of the top
@@ -23,7 +26,7 @@ const (
 	Drop                    // pop a word
 	Swap                    // exchange the top two words
 	Select                  // pop c, b and a; push a if c is not 0, else b
-	Require                 // pop a word; if it is 0 the value is unavailable, for the Reason in Arg
+	Require                 // pop a word; if it is 0 the value is unavailable, for the reason Failures[Arg]
 	AtEntry                 // pop a Call; push what register Arg held when it began, or 0 if that was not kept
 	Add
 	Subtract
@@ -40,14 +43,6 @@ const (
 	Equal // comparisons push 1 or 0
 	LessSigned
 	LessUnsigned
-)
-
-// Reasons for Require.
-const (
-	OutOfRange   = iota // an index past the end of a slice
-	OptimizedOut        // a value that only some callers leave recoverable
-	NotAllocated        // a thread-local of a library that the thread has not used
-	BeganUnseen         // a value at the entry of a call that no probe saw begin
 )
 
 // MaxDepth is the number of words that the stack holds.
@@ -71,6 +66,9 @@ func InRegister(number int) Expr { return Expr{{Register, int64(number)}} }
 // AtAddress is a link-time address of the probed file, as loaded.
 func AtAddress(address uint64) Expr { return Expr{{Address, int64(address)}} }
 
+// InLocal is the word that the latest Binding gave a local.
+func InLocal(local int) Expr { return Expr{{Local, int64(local)}} }
+
 // Then appends one step.
 func (e Expr) Then(op Op, arg int64) Expr { return append(slices.Clip(e), Step{op, arg}) }
 
@@ -93,12 +91,15 @@ func (e Expr) Provided(condition Expr, reason int64) Expr {
 	return slices.Concat(e, condition).Then(Require, reason)
 }
 
+// Choose is a where condition is not 0, and else b. It fails if any of the three does.
+func Choose(condition, a, b Expr) Expr { return slices.Concat(a, b, condition).Then(Select, 0) }
+
 // Fits reports whether e stays within MaxDepth words.
 func (e Expr) Fits() bool {
 	depth := 0
 	for _, step := range e {
 		switch step.Op {
-		case Const, Register, Address, Function, ThreadPointer, ProcessID, ThreadID, Pick:
+		case Const, Register, Address, Function, ThreadPointer, ProcessID, ThreadID, Local, EntryRegister, Saved, Pick:
 			depth++
 		case Load, SignExtend, ZeroExtend, Swap:
 		case Select, AtEntry:

@@ -2,7 +2,7 @@ package fetch
 
 import "utrace/internal/reason"
 
-// Kind says how a value is read and shown.
+// Kind says how a value is read.
 type Kind uint8
 
 // Kinds up to Float are scalars: the low Size bytes of Expr's result.
@@ -16,20 +16,24 @@ const (
 	CommandName // the thread's comm; needs no Expr
 	Struct
 	Array
+	Choice  // the one of Members whose index Expr gives; the others are not read
+	Nothing // nil, or an alternative that holds no data; needs no Expr
 )
 
 // Limits on what one site reads.
 const (
 	MaxLeaves = 512
 	MaxSteps  = 8192
+	MaxLocals = 8
 )
 
 // Value is the way to one value at one site, or the reason why there is none.
-// Structs and arrays are trees whose leaves are each read on their own, so one
-// that is partly optimised out still shows the rest.
+// Structs, arrays and choices are trees whose leaves are each read on their
+// own, in order, so one that is partly optimised out still shows the rest.
 type Value struct {
-	Name string
-	Kind Kind
+	Name   string
+	Kind   Kind
+	Format Format
 	// Size is 1, 2, 4 or 8 for a scalar. For a String it is the capacity of a
 	// char array, or 0 for a pointer.
 	Size int
@@ -39,14 +43,35 @@ type Value struct {
 
 	// Unavailable, if set, is shown in place of the value.
 	Unavailable reason.Reason
-	Expr        Expr
+	// Let is evaluated first, and holds for all that is read after it.
+	Let  []Binding
+	Expr Expr
 	// Length gives the bytes of a String that does not end in NUL, or the
-	// elements of an Array whose size is known only at run time.
+	// elements of an Array whose size is known only at run time. Members past
+	// it are not read.
 	Length  Expr
 	Members []Value
 	// Cut marks a Struct or Array with more members than are read.
 	Cut bool
+	// Incidental marks a member that a traced hit shows, and that is left out
+	// where hits are counted by value, since it would split every group.
+	Incidental bool
+
+	// NonNil, Count and AsText stand in for the value in "!= nil", in len() and
+	// in a comparison with text. They are optional, and cannot use Let.
+	NonNil, Count Expr
+	AsText        *Value
+}
+
+// Binding gives one of MaxLocals locals a word, which Local then pushes. If
+// Expr fails, so does every use of the local.
+type Binding struct {
+	Local int
+	Expr  Expr
 }
 
 // IsScalar reports whether the value is one number.
 func (v Value) IsScalar() bool { return v.Kind <= Float }
+
+// IsText reports whether the value is a run of bytes.
+func (v Value) IsText() bool { return v.Kind == String || v.Kind == CommandName }

@@ -110,17 +110,21 @@ func TestValues(t *testing.T) {
 		"n":               {Name: "n", Identifier: "n"},
 		"iffy":            {Name: "iffy", Identifier: "iffy"},
 		"~r0":             {Name: "~r0", Identifier: "~r0"},
-		"ns::n:x8":        {Name: "ns::n", Identifier: "ns::n", Type: Type{Hex, 1, 0}},
+		"ns::n:x8":        {Name: "ns::n", Identifier: "ns::n", Type: Type{Kind: Hex, Size: 1}},
 		"fn=$arg2:string": {Name: "fn", Root: Argument, Number: 2, Type: Type{Kind: String}},
-		"$retval:u16[4]":  {Name: "retval", Root: Result, Type: Type{Unsigned, 2, 4}},
+		"$retval:u16[4]":  {Name: "retval", Root: Result, Type: Type{Kind: Unsigned, Size: 2, Length: 4}},
 		"%rdi":            {Name: "%rdi", Root: Register, Identifier: "rdi"},
-		"@main.n:f64":     {Name: "@main.n", Root: Symbol, Identifier: "main.n", Type: Type{Float, 8, 0}},
+		"@main.n:f64":     {Name: "@main.n", Root: Symbol, Identifier: "main.n", Type: Type{Kind: Float, Size: 8}},
 		"$vars":           {Name: "vars", Root: Variables},
 		"*a->b[-1].c": {Name: "*a->b[-1].c", Identifier: "a", Steps: []Step{
-			{Arrow, "b", 0}, {Index, "", -1}, {Member, "c", 0}, {Kind: Dereference},
+			{Kind: Arrow, Name: "b"}, {Kind: Index, Number: -1}, {Kind: Member, Name: "c"}, {Kind: Dereference},
 		}},
-		"&(*p).x":        {Name: "&(*p).x", Identifier: "p", Steps: []Step{{Kind: Dereference}, {Member, "x", 0}, {Kind: AddressOf}}},
-		"x=-8(+16(%sp))": {Name: "x", Root: Register, Identifier: "sp", Steps: []Step{{Displace, "", 16}, {Displace, "", -8}}},
+		"&(*p).x": {Name: "&(*p).x", Identifier: "p", Steps: []Step{
+			{Kind: Dereference}, {Kind: Member, Name: "x"}, {Kind: AddressOf},
+		}},
+		"x=-8(+16(%sp))": {Name: "x", Root: Register, Identifier: "sp", Steps: []Step{
+			{Kind: Displace, Number: 16}, {Kind: Displace, Number: -8},
+		}},
 	} {
 		if diff := cmp.Diff([]Value{want}, parseOne(t, "app:f "+text).Values, cmpopts.IgnoreFields(Value{}, "Text")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", text, diff)

@@ -1,0 +1,144 @@
+package spec
+
+import "utrace/internal/fetch"
+
+// Root is what a Value starts from.
+type Root uint8
+
+// The roots. Those from ProcessID on take no steps. The last three are sets,
+// which take no name or type either.
+const (
+	Variable    Root = iota // Value.Identifier, which may hold "::"
+	Argument                // $argN, with N in Value.Number
+	Result                  // $retval
+	Register                // %Identifier
+	Symbol                  // @Identifier
+	Error                   // $error
+	Constant                // Literal, which is a Number
+	Operation               // Operator, applied to one or two Operands
+	Cast                    // (Identifier)Operands[0], where Identifier spells a type
+	Length                  // len(Operands[0])
+	After                   // after(Operands[0])
+	ProcessID               // $pid
+	ThreadID                // $tid
+	GoroutineID             // $goid
+	CommandName             // $comm
+	Arguments               // $args
+	Parameters              // $params
+	Variables               // $vars
+)
+
+// Value is something to read at a point.
+type Value struct {
+	// Name is what the user gave with NAME=, else Text less any "$".
+	Name string
+	// Text is the value as typed, without name and type.
+	Text       string
+	Root       Root
+	Identifier string
+	Number     int
+	Literal    Literal
+	Operator   Operator
+	Operands   []Value
+	// Steps are in the order in which they apply: *a->b is Arrow b, Dereference.
+	Steps []Step
+	Type  Type
+}
+
+// IsSet reports whether the value stands for several.
+func (v Value) IsSet() bool { return v.Root >= Arguments }
+
+// StepKind is the operator of a Step.
+type StepKind uint8
+
+// The operators.
+const (
+	Member      StepKind = iota // .Name
+	Arrow                       // ->Name
+	Index                       // [Number], or [Operand]
+	Dereference                 // *
+	AddressOf                   // &
+	Displace                    // +Number(...): the memory that many bytes past a pointer; never on a Variable
+	Assert                      // .(Name), a Go type assertion
+	Key                         // ["Name"], an element of a map
+)
+
+// Step leads from one value to another.
+type Step struct {
+	Kind   StepKind
+	Name   string
+	Number int64
+	// Operand is an index that is not a constant. Resolving compiles it into
+	// Subscript, which is an integer of 8 bytes or a string, before it follows the step.
+	Operand   *Value
+	Subscript *fetch.Value
+}
+
+// TypeKind is the family of a Type.
+type TypeKind uint8
+
+// The families.
+const (
+	Natural TypeKind = iota // no override
+	Signed
+	Unsigned
+	Hex
+	Float
+	String
+	Bytes
+	HexDigits
+	Symbolic
+)
+
+// Type overrides how a value is read and shown.
+type Type struct {
+	Kind TypeKind
+	// Size is in bytes, and 0 for a string.
+	Size int
+	// Length is N in TYPE[N], else 0. If N is a value, that is Count, and Length
+	// is the most elements that are read.
+	Length int
+	Count  *Value
+}
+
+// Operator is the kind of a node in a Condition.
+type Operator uint8
+
+// The first three join conditions; the rest compare a value with a literal.
+const (
+	Not Operator = iota // of Left
+	And
+	Or
+	Equal
+	NotEqual
+	Less
+	LessOrEqual
+	Greater
+	GreaterOrEqual
+	Matches // ~
+)
+
+// Condition is a tree of comparisons.
+type Condition struct {
+	Operator    Operator
+	Left, Right *Condition
+	Value       Value
+	Literal     Literal
+}
+
+// LiteralKind is the form of a Literal.
+type LiteralKind uint8
+
+// The forms.
+const (
+	Number LiteralKind = iota
+	Quoted
+	Word // bare text: an enumerator, true, false, NULL, or a string
+)
+
+// Literal is a constant in a Condition.
+type Literal struct {
+	Kind LiteralKind
+	// Text is a string with its escapes resolved, or a number as typed.
+	Text string
+}
