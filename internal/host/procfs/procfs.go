@@ -73,12 +73,15 @@ func parseMaps(text, permission string) []Mapping {
 			continue
 		}
 		var major, minor uint32
-		m := Mapping{Path: strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix), Writable: strings.Contains(fields[1], "w")}
+		path := strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix)
 		// The clone lets go of the whole text.
-		m.Path = strings.Clone(strings.ReplaceAll(m.Path, `\012`, "\n"))
+		path = strings.Clone(strings.ReplaceAll(path, `\012`, "\n"))
+		m := Mapping{Path: path, Writable: strings.Contains(fields[1], "w")}
 		var permissions string
-		_, err := fmt.Sscanf(line, "%x-%x %s %x %x:%x %d", &m.Start, &m.End, &permissions, &m.Offset, &major, &minor, &m.Inode)
-		if m.Device = unix.Mkdev(major, minor); err == nil {
+		_, err := fmt.Sscanf(line, "%x-%x %s %x %x:%x %d",
+			&m.Start, &m.End, &permissions, &m.Offset, &major, &minor, &m.Inode)
+		if err == nil {
+			m.Device = unix.Mkdev(major, minor)
 			mappings = append(mappings, m)
 		}
 	}

@@ -1,10 +1,6 @@
 package process
 
-import (
-	"unsafe"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // A handler that makes this many system calls is taken never to return.
 const maxHandlerCalls = 1000
@@ -36,7 +32,8 @@ func (f *following) watchFaults(tid int, signal unix.Signal) bool {
 	case (signal == unix.SIGSEGV || signal == unix.SIGBUS || signal == unix.SIGFPE) && wasRaisedByInstruction(tid):
 		pc, stack := position(tid)
 		if fault := f.Faulted(tid, pc); fault != nil {
-			if fault.stack = stack; watch == nil {
+			fault.stack = stack
+			if watch == nil {
 				watch = &faultWatch{}
 				f.watches[tid] = watch
 			}
@@ -65,9 +62,8 @@ func (w *faultWatch) checkResumption(tid int) {
 }
 
 func wasRaisedByInstruction(tid int) bool {
-	var info unix.Siginfo
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
-	return errno == 0 && info.Code > 0
+	info, err := signalTakenBy(tid)
+	return err == nil && info.isFromKernel()
 }
 
 // position is zero for a thread that has been killed meanwhile.

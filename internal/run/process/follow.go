@@ -29,12 +29,17 @@ func (c *Command) Follow(follower Follower) error {
 		// Every ptrace request has to come from the thread that seized.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		const options = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESYSGOOD
+		const options = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE |
+			unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESYSGOOD
 		err := ptrace(unix.PTRACE_SEIZE, c.PID, options)
-		if seized <- err; err != nil {
+		seized <- err
+		if err != nil {
 			return
 		}
-		f := following{Follower: follower, command: c, isProcess: map[int]bool{c.PID: true}, loading: map[int]*loading{}, watches: map[int]*faultWatch{}}
+		f := following{
+			Follower: follower, command: c,
+			isProcess: map[int]bool{c.PID: true}, loading: map[int]*loading{}, watches: map[int]*faultWatch{},
+		}
 		for c.wait(unix.P_ALL, 0, unix.WALL|unix.WNOTHREAD, f.handle) {
 		}
 	}()
@@ -52,9 +57,11 @@ const systemCallStop = unix.SIGTRAP | 0x80
 // has not stopped yet.
 func (c *Command) HasTracees() bool {
 	// WCLONE leaves out utrace's own children, but no tracee.
-	return c.followed && unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WCLONE, nil) == nil
+	const peek = unix.WEXITED | unix.WNOHANG | unix.WNOWAIT | unix.WCLONE
+	return c.followed && unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, peek, nil) == nil
 }
 
+// following is the state of the thread that traces a command and its descendants.
 type following struct {
 	Follower
 	command *Command
@@ -78,7 +85,8 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 	}
 	if _, seen := f.isProcess[tid]; !seen {
 		// Only a main thread is found in the group of its own id.
-		if f.isProcess[tid] = unix.Tgkill(tid, tid, 0) != unix.ESRCH; f.isProcess[tid] {
+		f.isProcess[tid] = unix.Tgkill(tid, tid, 0) != unix.ESRCH
+		if f.isProcess[tid] {
 			f.Born(tid)
 		}
 	}
@@ -123,13 +131,25 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 
 // sentByOutsider is about the signal that a tracee is taking.
 func (f *following) sentByOutsider(tid int) bool {
-	var info struct {
-		_, _, code, _, sender int32
-		_                     [108]byte
+	info, err := signalTakenBy(tid)
+	return err != nil || !info.isFromKernel() && !f.isProcess[int(info.sender)]
+}
+
+// signalInfo is the kernel's siginfo_t.
+type signalInfo struct {
+	_, _, code, _, sender int32
+	_                     [108]byte
+}
+
+func (i *signalInfo) isFromKernel() bool { return i.code > 0 }
+
+func signalTakenBy(tid int) (info signalInfo, err error) {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0,
+		uintptr(unsafe.Pointer(&info)), 0, 0)
+	if errno != 0 {
+		return info, errno
 	}
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
-	// The kernel's own signals have a positive code.
-	return errno != 0 || info.code <= 0 && !f.isProcess[int(info.sender)]
+	return info, nil
 }
 
 func ptrace(request, tid, data int) error {

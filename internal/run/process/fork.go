@@ -87,13 +87,15 @@ func call(number, a, b, c uintptr) (uintptr, syscall.Errno) {
 //go:nosplit
 //go:norace
 func setSignalMask(mask, before *signalSet) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(mask)), uintptr(unsafe.Pointer(before)), signalSetSize, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK,
+		uintptr(unsafe.Pointer(mask)), uintptr(unsafe.Pointer(before)), signalSetSize, 0, 0)
 }
 
 //go:nosplit
 //go:norace
 func setSignalAction(signal syscall.Signal, action, before *signalAction) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(before)), signalSetSize, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
+		uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(before)), signalSetSize, 0, 0)
 }
 
 // sendByte and receiveByte fail when the other end is gone.

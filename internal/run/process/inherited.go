@@ -1,6 +1,9 @@
 package process
 
 import (
+	"errors"
+	"fmt"
+	"os"
 	"os/signal"
 	"sync"
 	"syscall"
@@ -16,10 +19,9 @@ import (
 type inheritance struct {
 	ignored, blocked signalSet
 	openFiles        unix.Rlimit
+	// signalsUnknown says why the sets lack some signals that the runtime handles.
+	signalsUnknown error
 }
-
-// anchor is a variable whose address is known both in the file and in memory.
-var anchor byte
 
 // inherited must first be called before any signal is caught.
 var inherited = sync.OnceValue(func() (from inheritance) {
@@ -30,7 +32,9 @@ var inherited = sync.OnceValue(func() (from inheritance) {
 			from.ignored |= signalBit(number)
 		}
 	}
-	from.readRuntimeRecords()
+	// The runtime has unblocked only the signals that it needs.
+	setSignalMask(nil, &from.blocked)
+	from.signalsUnknown = from.readRuntimeRecords()
 
 	// A failing Exec is the one way to have the runtime put the limit back.
 	var raised unix.Rlimit
@@ -41,20 +45,32 @@ var inherited = sync.OnceValue(func() (from inheritance) {
 	return from
 })
 
+// CheckInheritance returns an error if a command may not get the ignored and
+// blocked signals that utrace was given.
+func CheckInheritance() error {
+	if err := inherited().signalsUnknown; err != nil {
+		return fmt.Errorf("the command may not inherit all ignored and blocked signals: %w", err)
+	}
+	return nil
+}
+
 // readRuntimeRecords finds the signal state that the runtime saved before it
-// installed its handlers. No API gives it, so it is found by symbol.
-func (from *inheritance) readRuntimeRecords() {
+// installed its handlers. No API gives it and the linker refuses a reference to
+// it, so it is found by symbol, at a distance from a public variable.
+//
+//go:nocheckptr
+func (from *inheritance) readRuntimeRecords() error {
 	self, err := object.Open("/proc/self/exe")
 	if err != nil {
-		return
+		return err
 	}
 	defer self.Close()
-	addresses := self.AddressesOf("utrace/internal/run/process.anchor", "runtime.fwdSig", "runtime.initSigmask")
+	addresses := self.AddressesOf("os.Args", "runtime.fwdSig", "runtime.initSigmask")
 	if addresses == nil {
-		return
+		return errors.New("this utrace lacks the Go runtime's symbols; use one that is not stripped")
 	}
 	locate := func(address uint64) unsafe.Pointer {
-		return unsafe.Add(unsafe.Pointer(&anchor), int64(address-addresses[0]))
+		return unsafe.Add(unsafe.Pointer(&os.Args), int64(address-addresses[0]))
 	}
 	for number, handler := range (*[lastSignal + 1]uintptr)(locate(addresses[1])) {
 		if handler == ignoreHandler {
@@ -62,6 +78,7 @@ func (from *inheritance) readRuntimeRecords() {
 		}
 	}
 	from.blocked = *(*signalSet)(locate(addresses[2]))
+	return nil
 }
 
 // RaiseFileLimit lets utrace hold as many links as it is allowed to.

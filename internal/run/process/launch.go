@@ -25,7 +25,8 @@ type launch struct {
 }
 
 func newLaunch(path string, arguments []string, user *User) (*launch, error) {
-	l := &launch{inheritance: inherited(), user: user, traceable: os.Getuid() == os.Geteuid() && os.Getgid() == os.Getegid()}
+	l := &launch{inheritance: inherited(), user: user}
+	l.traceable = os.Getuid() == os.Geteuid() && os.Getgid() == os.Getegid()
 	var err error
 	if l.path, err = syscall.BytePtrFromString(path); err != nil {
 		return nil, err
@@ -79,7 +80,8 @@ func (l *launch) run(socket uintptr) {
 func (l *launch) exec() (errno syscall.Errno) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, uintptr(unsafe.Pointer(&l.openFiles)), 0, 0, 0)
 	if u := l.user; u != nil {
-		_, errno = call(unix.SYS_SETGROUPS, uintptr(len(u.groups)), uintptr(unsafe.Pointer(unsafe.SliceData(u.groups))), 0)
+		groups := uintptr(unsafe.Pointer(unsafe.SliceData(u.groups)))
+		_, errno = call(unix.SYS_SETGROUPS, uintptr(len(u.groups)), groups, 0)
 		if errno == 0 {
 			_, errno = call(unix.SYS_SETRESGID, u.gid, u.gid, u.gid)
 		}
@@ -92,10 +94,14 @@ func (l *launch) exec() (errno syscall.Errno) {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0, 0)
 	}
 	setSignalMask(&l.blocked, nil)
-	environment := uintptr(unsafe.Pointer(unsafe.SliceData(l.environment)))
-	_, errno = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.path)), uintptr(unsafe.Pointer(unsafe.SliceData(l.arguments))), environment)
+	environment := addressOf(l.environment)
+	_, errno = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.path)), addressOf(l.arguments), environment)
 	if errno == unix.ENOEXEC && l.shell != nil {
-		_, _ = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.shell)), uintptr(unsafe.Pointer(unsafe.SliceData(l.shellArguments))), environment)
+		_, _ = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.shell)), addressOf(l.shellArguments), environment)
 	}
 	return errno
 }
+
+//go:nosplit
+//go:norace
+func addressOf(words []*byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(words))) }
