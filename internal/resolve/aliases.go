@@ -25,7 +25,8 @@ func (ff functionFinder) aliasedLocations(locations []location) map[*binary.Func
 		if f == nil || f.Go || f.IFunc || f.Piece != symname.Whole || symname.IsMangled(f.Name) {
 			continue
 		}
-		if scope := data.FunctionAt(f.Start); scope != nil && scope.Start().Address == f.Start && scope.MayHaveCopies() && scope.Symbol() != f.Name {
+		scope := data.FunctionAt(f.Start)
+		if scope != nil && scope.Start().Address == f.Start && scope.MayHaveCopies() && scope.Symbol() != f.Name {
 			defined[f], symbols[scope.Symbol()] = scope, true
 		}
 	}
@@ -57,7 +58,8 @@ func (ff functionFinder) otherWaysInto(function *debuginfo.Scope, namesakes []*d
 	locations := inlinedLocations(copies)
 	for _, scope := range copies {
 		start := scope.Start().Address
-		if f := ff.file.Functions().At(start); !scope.IsInlined() && f != nil && f.Start == start && f.Piece != symname.Whole {
+		f := ff.file.Functions().At(start)
+		if !scope.IsInlined() && f != nil && f.Start == start && f.Piece != symname.Whole {
 			locations = append(locations, location{address: start, kind: place.Entry, function: f})
 		}
 	}

@@ -57,7 +57,6 @@ func Build(probes []spec.Probe, options Options) (*plan.Plan, error) {
 	built := &plan.Plan{Close: files.close}
 	err = object.Reading(func() (err error) {
 		built.Events, err = eventsOf(probes, files)
-		copyTexts(built.Events)
 		return err
 	})
 	if err != nil {

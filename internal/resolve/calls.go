@@ -68,10 +68,10 @@ func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
 	c := call{location: at}
 	c.atEntry, c.atExit = e.read(at, values.EntryValues), e.read(at, values.Results)
 	readsInPlace := mode == plan.Returns && values.MoveToExit(&c.atEntry, &c.atExit)
-	code, function := at.target.code, at.target.extent(at.function)
+	finder, function := at.target.exits, at.target.extent(at.function)
 	switch e.options.Returns {
 	case KernelReturns:
-		err := code.KernelReturnValid(function)
+		err := finder.KernelReturnValid(function)
 		if err != nil && function.Go {
 			return c, fmt.Errorf("--returns=kernel is refused: %w", err)
 		}
@@ -83,10 +83,10 @@ func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
 			e.note(fmt.Sprintf("--returns=kernel does not apply: %v", err))
 		}
 	case AutoReturns:
-		c.byKernel = !readsInPlace && code.KernelReturnSafe(function)
+		c.byKernel = !readsInPlace && finder.KernelReturnSafe(function)
 	}
 	if !c.byKernel {
-		c.exits = code.Exits(function, at.needs(c.atExit, true))
+		c.exits = finder.Exits(function, at.needs(c.atExit, true))
 	}
 	return c, nil
 }
@@ -111,7 +111,10 @@ func (e eventBuilder) addPair(c call, pair int) {
 		e.Sites = append(e.Sites, exit)
 		return
 	}
-	roles := [...]plan.Role{place.Return: plan.Return, place.TailReturn: plan.TailReturn, place.Landing: plan.Landing, place.Bypass: plan.Bypass}
+	roles := [...]plan.Role{
+		place.Return: plan.Return, place.TailReturn: plan.TailReturn,
+		place.Landing: plan.Landing, place.Bypass: plan.Bypass,
+	}
 	for _, exit := range c.exits.Sites {
 		reading := c.atExit
 		if exit.Kind == place.Bypass {
@@ -185,10 +188,11 @@ func (e eventBuilder) addSpanPoint(locations []location, atReturn bool, role pla
 			e.skip(at, why)
 			continue
 		}
-		c := call{location: at, atEntry: e.read(at, wanted&values.EntryValues), atExit: e.read(at, wanted&values.Results)}
+		c := call{location: at}
+		c.atEntry, c.atExit = e.read(at, wanted&values.EntryValues), e.read(at, wanted&values.Results)
 		values.MoveToExit(&c.atEntry, &c.atExit)
 		c.atExit.Join(c.atEntry.Lost("not known any more when the function returns"))
-		c.exits = at.target.code.Exits(at.target.extent(at.function), at.needs(c.atExit, true))
+		c.exits = at.target.exits.Exits(at.target.extent(at.function), at.needs(c.atExit, true))
 		e.addReturns(c, role)
 	}
 }

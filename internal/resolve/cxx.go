@@ -25,12 +25,13 @@ func (s entrySelector) copyingThunks(locations []location) (copying []location, 
 	isWay := func(address uint64) bool { return slices.Contains(ways, address) }
 	for _, thunk := range thunks {
 		isCopied := func(at location) bool { return holdsCopy(thunk, at) }
-		targets, certain := s.code.Departures(thunk.Start, thunk.End)
+		targets, certain := s.calls.Departures(thunk.Start, thunk.End)
 		switch {
 		case slices.ContainsFunc(targets[:certain], isWay), slices.ContainsFunc(locations, isCopied):
 		case slices.ContainsFunc(targets, isWay):
 			// Either it only leads there, or the copied body calls itself.
-			notes = appendNew(notes, "calls through the "+s.names.shown(thunk.Symbol)+" count only if they go on to the method")
+			notes = appendNew(notes,
+				"calls through the "+s.names.shown(thunk.Symbol)+" count only if they go on to the method")
 		default:
 			// Its first argument is not the method's.
 			clone := *thunk
@@ -53,7 +54,7 @@ func (s entrySelector) wrapsDestructor(f *binary.Function, locations []location)
 	if !ok || variant > '1' {
 		return false
 	}
-	targets := s.code.Callees(f.Start)
+	targets := s.calls.Callees(f.Start)
 	return slices.ContainsFunc(locations, func(other location) bool {
 		if other.function == nil {
 			return holdsCopy(f, other) && isLaterVariant(other.inlined, class, variant)
@@ -71,7 +72,8 @@ func isInnerDestructor(at location) bool {
 	class, variant, ok := symname.Destructor(outer.Symbol())
 	// gcc gives all inlined variants one name.
 	return ok && outer.IsInlined() &&
-		(isLaterVariant(at.inlined, class, variant) || at.inlined == outer.Symbol() && at.address == outer.Start().Address)
+		(isLaterVariant(at.inlined, class, variant) ||
+			at.inlined == outer.Symbol() && at.address == outer.Start().Address)
 }
 
 // callsDestructor recognises an inlined variant that is sure to call another of the locations.
@@ -83,12 +85,13 @@ func (s entrySelector) callsDestructor(at location, locations []location) bool {
 	var called []uint64
 	for _, part := range at.source.Function.Ranges {
 		if part.Contains(at.address) {
-			targets, certain := s.code.Departures(at.address, part.End)
+			targets, certain := s.calls.Departures(at.address, part.End)
 			called = targets[:certain]
 		}
 	}
 	return slices.ContainsFunc(locations, func(other location) bool {
-		return other.function != nil && slices.Contains(called, other.address) && isLaterVariant(other.function.Name, class, '0')
+		return other.function != nil && slices.Contains(called, other.address) &&
+			isLaterVariant(other.function.Name, class, '0')
 	})
 }
 

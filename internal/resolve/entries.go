@@ -30,7 +30,7 @@ func (e eventBuilder) keepEntry(at location) {
 	t := at.target
 	// Events share what is kept, so the place must not depend on their values.
 	needs := place.Needs{Registers: isa.AllRegisters &^ isa.SetOf(t.file.ABI.ProgramCounter)}
-	placed, err := t.code.Place(place.Request{Kind: at.kind, Address: at.address, Needs: needs})
+	placed, err := t.placer.Place(place.Request{Kind: at.kind, Address: at.address, Needs: needs})
 	if err != nil || !placed.Preserves(needs) {
 		return
 	}
@@ -38,6 +38,6 @@ func (e eventBuilder) keepEntry(at location) {
 	if err != nil {
 		return
 	}
-	e.appendSite(at, placed, plan.Keep, values.Reading{}).Call = t.code.Rebase(placed, fetch.Value{Expr: call}).Expr
+	e.appendSite(at, placed, plan.Keep, values.Reading{}).Call = t.placer.Rebase(placed, fetch.Value{Expr: call}).Expr
 	e.note("some values are overwritten before this point, so a further probe saves them at every call of the function")
 }

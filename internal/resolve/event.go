@@ -81,7 +81,7 @@ func (e eventBuilder) addSite(at location, role plan.Role, reading values.Readin
 		request.Function = at.target.extent(at.function)
 	}
 	request.FaultsWatched = e.options.FaultsWatched && role == plan.Hit && reading.IsEmpty() && e.Condition == nil
-	placed, err := at.target.code.Place(request)
+	placed, err := at.target.placer.Place(request)
 	if err != nil {
 		e.skip(at, reason.NoSafeInstruction.Of(err))
 		return nil
@@ -100,7 +100,8 @@ func (e eventBuilder) addSite(at location, role plan.Role, reading values.Readin
 // addLoops watches the branches back to an entry, and reports whether there are any.
 func (e eventBuilder) addLoops(at location, entry place.Site) bool {
 	if entry.CountsPasses {
-		e.skip(at, reason.LoopToEntry.Because("a jump back to this first instruction, so each such pass counts as a call"))
+		e.skip(at, reason.LoopToEntry.Because(
+			"a jump back to this first instruction, so each such pass counts as a call"))
 	}
 	for _, loop := range entry.Loops {
 		e.appendSite(at, loop.Branch, plan.Loop, values.Reading{})
@@ -128,10 +129,10 @@ func (e eventBuilder) appendSite(at location, placed place.Site, role plan.Role,
 		site.Semaphore, site.SharedSemaphorePage = at.marker.Semaphore, at.marker.Caveat != ""
 	}
 	for _, value := range reading.Values {
-		site.Values = append(site.Values, t.code.Rebase(placed, value))
+		site.Values = append(site.Values, t.placer.Rebase(placed, value))
 	}
 	for _, comparison := range reading.Comparisons {
-		comparison.Value = t.code.Rebase(placed, comparison.Value)
+		comparison.Value = t.placer.Rebase(placed, comparison.Value)
 		site.Comparisons = append(site.Comparisons, comparison)
 	}
 	if e.options.Describe {

@@ -39,8 +39,9 @@ type explainer struct {
 
 func (e explainer) explainNoMatch(point spec.Point) error {
 	if point.Kind == spec.Marker {
+		fits := func(marker sdt.Marker) bool { return MarkerFits(point, marker) }
 		for _, library := range e.libraries() {
-			if slices.ContainsFunc(e.files.resolver(library).file.Markers(), func(marker sdt.Marker) bool { return MarkerFits(point, marker) }) {
+			if slices.ContainsFunc(e.files.resolver(library).file.Markers(), fits) {
 				return noMatch("%s has no marker %s; %s", e.file.Path, point, tryLibrary(library, point))
 			}
 		}
@@ -81,7 +82,8 @@ func (e explainer) explainNoMatch(point spec.Point) error {
 	}
 	advice := suggest.DidYouMean(e.nearNames(name))
 	if e.file.IsStripped() {
-		advice += "\nThe file is stripped: only exported functions have names. Install its debug symbols, or use --debug-dir"
+		advice += "\nThe file is stripped: only exported functions have names. " +
+			"Install its debug symbols, or use --debug-dir"
 	}
 	return noMatch("%s%s", missing, advice)
 }
@@ -107,7 +109,8 @@ func (e explainer) origins(locations []location) string {
 func (e explainer) definer(matcher *symname.Matcher) *object.File {
 	for _, library := range e.libraries() {
 		for _, symbol := range library.Symbols() {
-			if library != e.file.File && !symbol.Local && binary.IsFunction(library, &symbol) && matcher.Rank(symbol.Name) != symname.NoMatch {
+			if library != e.file.File && !symbol.Local && binary.IsFunction(library, &symbol) &&
+				matcher.Rank(symbol.Name) != symname.NoMatch {
 				return library
 			}
 		}

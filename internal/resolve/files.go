@@ -73,7 +73,9 @@ func (s *fileSet) indexedFiles(name string, notFound error) ([]*object.File, err
 	if err != nil {
 		return nil, err
 	}
-	installed = slices.DeleteFunc(installed, func(file index.File) bool { return !locate.NamesFile(name, filepath.Base(file.Path)) })
+	installed = slices.DeleteFunc(installed, func(file index.File) bool {
+		return !locate.NamesFile(name, filepath.Base(file.Path))
+	})
 	if len(installed) == 0 {
 		return nil, notFound
 	}

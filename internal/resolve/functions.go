@@ -62,7 +62,8 @@ func (ff functionFinder) entryLocations(matcher *symname.Matcher, file string) (
 	var locations []location
 	add := func(f *binary.Function, namedPiece bool) {
 		if file == "" || ff.comesFrom(f, file) {
-			locations = append(locations, location{address: f.Start, kind: place.Entry, function: f, namedPiece: namedPiece})
+			locations = append(locations,
+				location{address: f.Start, kind: place.Entry, function: f, namedPiece: namedPiece})
 		}
 	}
 	table, pattern := ff.file.Functions(), matcher.Pattern()
@@ -109,7 +110,9 @@ func (ff functionFinder) startsFunction(label *binary.Function) bool {
 
 // mergeInlined adds the copies that fit no worse than the functions do. A copy
 // never displaces a function that was named, since its own name may be unmangled.
-func mergeInlined(locations []location, rank symname.Rank, copies []location, matcher *symname.Matcher) ([]location, symname.Rank) {
+func mergeInlined(
+	locations []location, rank symname.Rank, copies []location, matcher *symname.Matcher,
+) ([]location, symname.Rank) {
 	if len(locations) == 0 {
 		rank = symname.ByGlob
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"utrace/internal/backend/uprobe/kernel"
 	"utrace/internal/dev/fixture"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
@@ -64,7 +65,7 @@ func TestGoldenPlans(t *testing.T) {
 		var text strings.Builder
 		for _, probe := range goldenProbes {
 			options := probe.options
-			options.Scope, options.Placement = locate.Scope{Command: path, AnyMachine: true}, place.Options{NoMove: true}
+			options.Scope, options.Placement = locate.Scope{Command: path, AnyMachine: true}, place.Options{NoMove: true, Costs: kernel.Traits{}.Assess}
 			fmt.Fprintf(&text, "> %s\n", probe.text)
 			if plan, err := buildText(t, probe.text, options); err != nil {
 				fmt.Fprintf(&text, "error: %s\n", strings.ReplaceAll(err.Error(), filepath.Dir(path), ""))

@@ -26,7 +26,7 @@ type ifuncFinder struct {
 // addImplementations probes all that a resolver may choose: which one it does
 // choose depends on the processor and on the process's environment.
 func (fi *ifuncFinder) addImplementations(m *match, resolver *binary.Function) {
-	addresses, complete := fi.code.Implementations(fi.extent(resolver))
+	addresses, complete := fi.calls.Implementations(fi.extent(resolver))
 	skip := ""
 	switch {
 	case slices.Contains([]string{"time", "gettimeofday", "__gettimeofday"}, resolver.Name):
@@ -37,11 +37,13 @@ func (fi *ifuncFinder) addImplementations(m *match, resolver *binary.Function) {
 		skip = "an IFUNC that may also choose implementations that cannot be found; name the one that runs"
 	}
 	if skip != "" {
-		m.locations = append(m.locations, location{address: resolver.Start, kind: place.Entry, function: resolver, skip: reason.UnknownIFunc.Because(skip)})
+		m.locations = append(m.locations, location{
+			address: resolver.Start, kind: place.Entry, function: resolver, skip: reason.UnknownIFunc.Because(skip),
+		})
 	}
 	var fallbacks []uint64
 	for _, address := range addresses {
-		fallbacks = append(fallbacks, fi.code.Callees(address)...)
+		fallbacks = append(fallbacks, fi.calls.Callees(address)...)
 	}
 	for _, address := range addresses {
 		f := fi.file.Functions().At(address)
@@ -53,13 +55,15 @@ func (fi *ifuncFinder) addImplementations(m *match, resolver *binary.Function) {
 			at.unlessChosen = fi.unlessChosen(resolver, address)
 			if at.unlessChosen == nil {
 				label, _ := fi.names.label(address, f)
-				m.notes = appendNew(m.notes, "a call counts twice if its implementation falls back on the one at "+label)
+				m.notes = appendNew(m.notes,
+					"a call counts twice if its implementation falls back on the one at "+label)
 			}
 		}
 		m.locations = append(m.locations, at)
 	}
 	if others := fi.sharing(resolver, addresses); len(others) > 0 {
-		note := fmt.Sprintf("%s shares code with %s, whose calls count too", fi.names.shown(resolver.Name), strings.Join(others, ", "))
+		note := fmt.Sprintf("%s shares code with %s, whose calls count too",
+			fi.names.shown(resolver.Name), strings.Join(others, ", "))
 		m.notes = appendNew(m.notes, note)
 	}
 }
@@ -69,7 +73,8 @@ func (fi *ifuncFinder) addImplementations(m *match, resolver *binary.Function) {
 func (fi *ifuncFinder) unlessChosen(resolver *binary.Function, implementation uint64) fetch.Expr {
 	for slot := range fi.file.FunctionSlots() {
 		if slot.Kind == object.ResolvedSlot && slot.Symbol == "" && slot.Target == resolver.Start {
-			return fetch.AtAddress(slot.Address).Deref(pointerSize).Combine(fetch.Subtract, fetch.AtAddress(implementation))
+			choice := fetch.AtAddress(slot.Address).Deref(pointerSize)
+			return choice.Combine(fetch.Subtract, fetch.AtAddress(implementation))
 		}
 	}
 	return nil
@@ -107,7 +112,7 @@ func (fi *ifuncFinder) sharing(resolver *binary.Function, addresses []uint64) []
 	if fi.implementers == nil {
 		fi.implementers = map[uint64][]*binary.Function{}
 		for _, f := range fi.resolvers() {
-			implementations, _ := fi.code.Implementations(fi.extent(f))
+			implementations, _ := fi.calls.Implementations(fi.extent(f))
 			for _, address := range implementations {
 				fi.implementers[address] = append(fi.implementers[address], f)
 			}
@@ -130,7 +135,8 @@ func (fi *ifuncFinder) resolvers() map[uint64]*binary.Function {
 	resolvers := map[uint64]*binary.Function{}
 	for i := range fi.file.Functions().All() {
 		f := &fi.file.Functions().All()[i]
-		if known := resolvers[f.Start]; f.IFunc && (known == nil || symname.CompareAliases(f.Name, f.Local, known.Name, known.Local) < 0) {
+		known := resolvers[f.Start]
+		if f.IFunc && (known == nil || symname.CompareAliases(f.Name, f.Local, known.Name, known.Local) < 0) {
 			resolvers[f.Start] = f
 		}
 	}

@@ -40,7 +40,9 @@ func (ff functionFinder) inlinedCopies(matcher *symname.Matcher, file string) []
 	}
 	query := queryFor(matcher)
 	query.Inlined = true
-	copies := data.Copies(query, func(symbol string) bool { return symbol != "" && matcher.Rank(symbol) != symname.NoMatch })
+	copies := data.Copies(query, func(symbol string) bool {
+		return symbol != "" && matcher.Rank(symbol) != symname.NoMatch
+	})
 	return inlinedLocations(declaredInFile(copies, file))
 }
 
@@ -48,7 +50,9 @@ func inlinedLocations(copies []*debuginfo.Scope) []location {
 	points := debuginfo.InlinedEntries(copies)
 	locations := make([]location, len(points))
 	for i := range points {
-		locations[i] = location{address: points[i].Address, kind: place.Line, inlined: points[i].Function.Symbol(), source: &points[i]}
+		locations[i] = location{
+			address: points[i].Address, kind: place.Line, inlined: points[i].Function.Symbol(), source: &points[i],
+		}
 	}
 	return locations
 }

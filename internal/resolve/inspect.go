@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
 	"utrace/internal/binary"
 	"utrace/internal/binary/symname"
@@ -13,8 +12,7 @@ import (
 	"utrace/internal/spec"
 )
 
-// Inspector answers questions about one point's source and variables. The
-// strings in its answers are valid until Close.
+// Inspector answers questions about one point's source and variables.
 type Inspector struct {
 	files     *fileSet
 	resolvers []*pointResolver
@@ -72,7 +70,8 @@ type SourceLine struct {
 // Lines lists the point's function or file from its line, if it has one, up to
 // last, which counts as the point's line does; -1 means to the end.
 func (in *Inspector) Lines(last int) ([]Listing, error) {
-	if kind := in.point.Kind; kind != spec.Function && kind != spec.Line && kind != spec.MatchingLines || in.point.Return {
+	kind := in.point.Kind
+	if kind != spec.Function && kind != spec.Line && kind != spec.MatchingLines || in.point.Return {
 		return nil, errors.New("lines takes FUNC, FUNC@FILE or FILE, each with an optional :FROM-TO or ;PATTERN")
 	}
 	return inEach(in, func(r *pointResolver) ([]Listing, error) {
@@ -137,7 +136,7 @@ func FunctionNames(target string, options Options) ([]string, error) {
 	for _, r := range resolvers {
 		locations, _ := r.functions.entryLocations(symname.NewMatcher(spec.Glob("*")), "")
 		for _, at := range locations {
-			names = append(names, strings.Clone(spec.QuoteName(r.names.listedName(at))))
+			names = append(names, spec.QuoteName(r.names.listedName(at)))
 		}
 	}
 	slices.Sort(names)

@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	doubtfulLine  = "the count is approximate: the optimizer may have left no instruction that runs exactly once for each pass over the line"
-	optimizedLine = "this counts optimized code: a line fires less often if its loop was vectorized or removed, and more often if an equal line was merged into it"
+	doubtfulLine = "the count is approximate: " +
+		"the optimizer may have left no instruction that runs exactly once for each pass over the line"
+	optimizedLine = "this counts optimized code: a line fires less often if its loop was vectorized or removed, " +
+		"and more often if an equal line was merged into it"
 )
 
 // lineFinder finds the locations of source lines.
@@ -64,7 +66,8 @@ func (l lineFinder) sourceRanges(point spec.Point) ([]sourceRange, error) {
 		return nil, l.explainer.explainNoFile(data, point.Name.Text)
 	}
 	if locations, _ := l.functions.entryLocations(symname.NewMatcher(point.Name), point.File); len(locations) > 0 {
-		return nil, noMatch("the debug info of %s has no lines for %s; compile it with -g", l.file.Path, point.Name.Text)
+		return nil, noMatch("the debug info of %s has no lines for %s; compile it with -g",
+			l.file.Path, point.Name.Text)
 	}
 	return nil, l.explainer.explainNoMatch(point)
 }
@@ -121,7 +124,8 @@ func (l lineFinder) copiesOf(data *debuginfo.Data, point spec.Point) []*debuginf
 	symbols := map[string]bool{}
 	queries := []dwarfdata.Query{queryFor(matcher)}
 	for _, at := range locations {
-		if scope := data.FunctionAt(at.address); scope != nil && !at.function.IFunc && matcher.Rank(scope.Symbol()) < rank {
+		scope := data.FunctionAt(at.address)
+		if scope != nil && !at.function.IFunc && matcher.Rank(scope.Symbol()) < rank {
 			symbols[scope.Symbol()] = true
 			queries = append(queries, dwarfdata.Query{Word: debuginfo.LastWord(scope.Entry.Name())})
 		}
@@ -132,7 +136,9 @@ func (l lineFinder) copiesOf(data *debuginfo.Data, point spec.Point) []*debuginf
 	case len(symbols) > 0:
 		queries = []dwarfdata.Query{{}}
 	}
-	copies := data.Copies(queries[0], func(symbol string) bool { return symbols[symbol] || symbol != "" && matcher.Rank(symbol) >= rank })
+	copies := data.Copies(queries[0], func(symbol string) bool {
+		return symbols[symbol] || symbol != "" && matcher.Rank(symbol) >= rank
+	})
 	if slices.ContainsFunc(locations, func(at location) bool { return at.function.Version == point.File }) {
 		return copies
 	}
@@ -154,7 +160,8 @@ func (l lineFinder) lineMatches(point spec.Point) ([]match, error) {
 	isGlob := queryFor(symname.NewMatcher(point.Name)).Word == "" && point.Name.IsGlob()
 	for _, s := range ranges {
 		m := match{point: point, kind: lineKind}
-		if m.point.Name = spec.Exactly(point.Name.Text); isGlob && s.function != "" {
+		m.point.Name = spec.Exactly(point.Name.Text)
+		if isGlob && s.function != "" {
 			m.point.Name = spec.Exactly(s.function)
 		}
 		if err := l.addLines(&m, s); err != nil {
@@ -178,7 +185,8 @@ func (l lineFinder) addLines(m *match, s sourceRange) error {
 		if err != nil {
 			return err
 		}
-		lines, m.notes = slices.DeleteFunc(s.Lines(), func(line int) bool { return !text.matches(line, m.point.Source) }), text.notes
+		m.notes = text.notes
+		lines = slices.DeleteFunc(s.Lines(), func(line int) bool { return !text.matches(line, m.point.Source) })
 		if len(lines) == 0 {
 			return noMatch("no line with code in %s matches %s", cmp.Or(s.function, s.Path), m.point.Source.Text)
 		}
@@ -267,7 +275,8 @@ func (l lineFinder) listing(s sourceRange, point spec.Point, last int) (Listing,
 	for _, number := range slices.Compact(numbers) {
 		if number >= from && number <= to && (point.Kind != spec.MatchingLines || text.matches(number, point.Source)) {
 			_, probeable := slices.BinarySearch(withCode, number)
-			listing.Lines = append(listing.Lines, SourceLine{number, text.line(number), probeable || number == s.declared})
+			listing.Lines = append(listing.Lines,
+				SourceLine{number, text.line(number), probeable || number == s.declared})
 		}
 	}
 	if len(listing.Lines) == 0 {

@@ -68,7 +68,9 @@ func (m match) distinct() match {
 func (at location) named() (named plan.NamedPlace) {
 	switch {
 	case at.source != nil && at.source.Function != nil:
-		named = plan.NamedPlace{Depth: 1, Function: at.source.Function.Symbol(), File: at.source.File, Line: at.source.Line}
+		named = plan.NamedPlace{
+			Depth: 1, Function: at.source.Function.Symbol(), File: at.source.File, Line: at.source.Line,
+		}
 		for scope := at.source.Function; scope.Parent != nil; scope = scope.Parent.Function() {
 			named.Depth++
 		}

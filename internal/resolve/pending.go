@@ -111,7 +111,7 @@ func (l *pendingEvents) fence() {
 		for _, locations := range [...][]location{event.locations, event.ends} {
 			for _, at := range locations {
 				if at.kind != place.Entry {
-					at.target.code.Fence(at.address)
+					at.target.placer.Fence(at.address)
 				}
 			}
 		}

@@ -18,7 +18,7 @@ type pointResolver struct {
 	functions functionFinder
 	lines     lineFinder
 	explainer explainer
-	// resolved is set once a plan may hold names from the file.
+	// resolved is set once a plan may refer to the file, if only to say what it skips.
 	resolved bool
 }
 
@@ -72,7 +72,8 @@ func (r *pointResolver) matches(point spec.Point) ([]match, error) {
 // literalLocation checks an address that the user worked out.
 func (r *pointResolver) literalLocation(address uint64) (location, error) {
 	if !binary.InCodeSection(r.file.File, address) {
-		return location{}, fmt.Errorf("%#x is not in the file's code; an address is the link-time one that objdump prints", address)
+		return location{}, fmt.Errorf(
+			"%#x is not in the file's code; an address is the link-time one that objdump prints", address)
 	}
 	at := location{address: address, kind: place.Literal, namedPiece: true}
 	if f := r.file.Functions().At(address); f != nil && f.Start == address {
@@ -114,7 +115,8 @@ func (r *pointResolver) offsetMatches(point spec.Point) ([]match, error) {
 
 func (r *pointResolver) offsetLocation(entry location, offset uint64) (location, error) {
 	if entry.chosen || entry.function.IFunc {
-		return location{}, errors.New("an IFUNC has several implementations; give the offset in one of those that list shows")
+		return location{}, errors.New(
+			"an IFUNC has several implementations; give the offset in one of those that list shows")
 	}
 	end := entry.function.End
 	if extent, ok := r.code.FunctionAt(entry.address); ok {

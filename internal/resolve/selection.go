@@ -40,9 +40,11 @@ func (s entrySelector) appendCalls(matches []match, point spec.Point, locations 
 		switch {
 		case len(m.locations) == 0:
 			m.locations = tails
-			m.notes = append(m.notes, fmt.Sprintf("only calls that reach %s count: the compiler inlined the first part of the function", tail))
+			m.notes = append(m.notes, fmt.Sprintf(
+				"only calls that reach %s count: the compiler inlined the first part of the function", tail))
 		case !s.file.HasDebugFile() || !withInlined:
-			m.notes = append(m.notes, fmt.Sprintf("the compiler split off %s; calls where it inlined the first part do not count", tail))
+			m.notes = append(m.notes, fmt.Sprintf(
+				"the compiler split off %s; calls where it inlined the first part do not count", tail))
 		}
 	}
 	if len(m.locations) == 0 {
@@ -60,7 +62,9 @@ func (s entrySelector) appendCalls(matches []match, point spec.Point, locations 
 // withoutWrappers drops the functions that only lead to another of the locations,
 // which would count one call twice.
 func (s entrySelector) withoutWrappers(locations []location) []location {
-	locations = slices.DeleteFunc(locations, func(at location) bool { return at.function != nil && passesDictionary(at.function) })
+	locations = slices.DeleteFunc(locations, func(at location) bool {
+		return at.function != nil && passesDictionary(at.function)
+	})
 	if len(locations) < 2 {
 		return locations
 	}
@@ -84,11 +88,13 @@ func (s entrySelector) forwardingVersions(locations []location) []string {
 		if len(locations) == 1 || at.chosen || at.function == nil || at.function.Version == "" {
 			continue
 		}
-		targets := s.code.Callees(at.address)
+		targets := s.calls.Callees(at.address)
 		if slices.ContainsFunc(locations, func(other location) bool {
-			return other.function != nil && other.function.Name == at.function.Name && slices.Contains(targets, other.address)
+			return other.function != nil && other.function.Name == at.function.Name &&
+				slices.Contains(targets, other.address)
 		}) {
-			notes = append(notes, "a call of version "+at.function.Version+" counts twice if it goes on to another version")
+			notes = append(notes,
+				"a call of version "+at.function.Version+" counts twice if it goes on to another version")
 		}
 	}
 	return notes

@@ -46,8 +46,10 @@ func (s sourceFiles) read(path string) (sourceText, error) {
 	}
 	for _, place := range places {
 		if text, info, ok := readLines(place); ok {
-			if built, err := s.file.Descriptor().Stat(); err == nil && place == path && info.ModTime().After(built.ModTime()) {
-				text.notes = []string{fmt.Sprintf("%s is newer than %s, so its lines may have moved", path, s.file.Path)}
+			built, err := s.file.Descriptor().Stat()
+			if err == nil && place == path && info.ModTime().After(built.ModTime()) {
+				note := fmt.Sprintf("%s is newer than %s, so its lines may have moved", path, s.file.Path)
+				text.notes = []string{note}
 			}
 			return text, nil
 		}

@@ -20,6 +20,9 @@ type target struct {
 	planned *plan.File
 	options *Options
 	code    *place.Code
+	calls   *place.CallTargets
+	placer  *place.Placer
+	exits   *place.ExitFinder
 	values  *values.Compiler
 	names   *namer
 }
@@ -32,7 +35,9 @@ func newTarget(file *binary.File, options *Options) *target {
 		values:  values.NewCompiler(file),
 		names:   newNamer(file, options.NoDemangle),
 	}
-	t.code = place.New(file.File, options.Placement, t.codeAt)
+	t.code = place.NewCode(file.File, file.Frames(), t.codeAt)
+	t.calls, t.placer = place.NewCallTargets(t.code), place.NewPlacer(t.code, options.Placement)
+	t.exits = place.NewExitFinder(t.placer, t.calls)
 	return t
 }
 
@@ -67,7 +72,8 @@ func (t *target) describe(at location, address uint64) (file string, line int) {
 	if address != at.address {
 		at = location{target: t, address: address, kind: place.Literal}
 	}
-	if file, line = t.sourceLine(at); file == "" && t.file.GoTable() != nil {
+	file, line = t.sourceLine(at)
+	if file == "" && t.file.GoTable() != nil {
 		if frames := t.file.GoTable().Frames(address); len(frames) > 0 {
 			return frames[0].File, frames[0].Line
 		}
@@ -118,7 +124,8 @@ func (t *target) inliningNotes(locations []location) []string {
 	return notes
 }
 
-const approximateInlines = "the count is approximate: it includes inlined copies, which the optimizer may have merged or removed"
+const approximateInlines = "the count is approximate: " +
+	"it includes inlined copies, which the optimizer may have merged or removed"
 
 func (t *target) eventName(probe *spec.Probe, point spec.Point) string {
 	switch {

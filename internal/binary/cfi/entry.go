@@ -134,7 +134,8 @@ func (s *section) common(offset uint64) (common, bool) {
 		shared.returnRegister = c.ULEB()
 	}
 	var extra cursor.Cursor
-	if letters, shared.augmented = strings.CutPrefix(letters, "z"); shared.augmented {
+	letters, shared.augmented = strings.CutPrefix(letters, "z")
+	if shared.augmented {
 		extra = c.Take(c.ULEB())
 	}
 	if !isCommon || len(letters) > longestAugmentation {

@@ -6,7 +6,6 @@ package cursor
 import (
 	"bytes"
 	"encoding/binary"
-	"unsafe"
 )
 
 // Cursor is a position in a byte slice. A copy reads on independently.
@@ -148,21 +147,25 @@ func (c *Cursor) leb() (value uint64, bits uint) {
 	}
 }
 
-// CString reads a NUL-terminated string. It shares the data's memory.
-func (c *Cursor) CString() string {
+// CBytes reads a NUL-terminated string without copying it, and leaves out the NUL.
+func (c *Cursor) CBytes() []byte {
 	length := bytes.IndexByte(c.Rest(), 0)
 	if length < 0 {
 		c.Fail()
-		return ""
+		return nil
 	}
-	return unsafe.String(&c.Bytes(uint64(length) + 1)[0], length)
+	return c.Bytes(uint64(length) + 1)[:length:length]
 }
+
+// CString reads a NUL-terminated string into memory of its own.
+func (c *Cursor) CString() string { return string(c.CBytes()) }
 
 // Unit reads DWARF's initial length and takes the unit that it measures. Wide
 // is true in the 64-bit format, where section offsets have eight bytes.
 func (c *Cursor) Unit() (unit Cursor, wide bool) {
 	length := uint64(c.U32())
-	if wide = length == 0xffffffff; wide {
+	wide = length == 0xffffffff
+	if wide {
 		length = c.U64()
 	}
 	return c.Take(length), wide

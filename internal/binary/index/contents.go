@@ -22,7 +22,8 @@ type identity uint64
 
 func identify(stat *unix.Stat_t) identity {
 	var hash uint64
-	for _, field := range [...]uint64{stat.Dev, stat.Ino, uint64(stat.Size), uint64(stat.Mtim.Nano()), uint64(stat.Ctim.Nano())} {
+	fields := [...]uint64{stat.Dev, stat.Ino, uint64(stat.Size), uint64(stat.Mtim.Nano()), uint64(stat.Ctim.Nano())}
+	for _, field := range fields {
 		high, low := bits.Mul64(hash^field^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
 		hash = high ^ low
 	}

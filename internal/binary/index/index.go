@@ -68,7 +68,8 @@ type root struct {
 func SystemFolders() (deep, flat []string) {
 	deep, _ = filepath.Glob("/usr/lib*")
 	deep = append(deep, "/lib", "/lib64", "/opt")
-	flat = slices.Concat(filepath.SplitList(os.Getenv("PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), loaderFolders())
+	flat = slices.Concat(filepath.SplitList(os.Getenv("PATH")), filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")),
+		loaderFolders())
 	return deep, slices.DeleteFunc(flat, func(folder string) bool { return !filepath.IsAbs(folder) })
 }
 
@@ -100,7 +101,8 @@ func rootsOf(deep, flat []string) []root {
 	var roots []root
 	for _, r := range all {
 		covers := func(other root) bool {
-			return other.path == r.path || other.deep && strings.HasPrefix(r.path, strings.TrimSuffix(other.path, "/")+"/")
+			return other.path == r.path ||
+				other.deep && strings.HasPrefix(r.path, strings.TrimSuffix(other.path, "/")+"/")
 		}
 		if !slices.ContainsFunc(roots, covers) {
 			roots = append(roots, r)

@@ -158,7 +158,8 @@ func (w *worker) readFolder(folder root) (below []root) {
 
 func (w *worker) visit(folderFD int, folder, name string, throughLink bool) {
 	var stat unix.Stat_t
-	if unix.Fstatat(folderFD, name, &stat, 0) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Size < smallestFile {
+	if unix.Fstatat(folderFD, name, &stat, 0) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG ||
+		stat.Size < smallestFile {
 		return
 	}
 	id := identify(&stat)

@@ -57,8 +57,8 @@ func (s store) save(c contents) {
 	if s.folder == nil {
 		return
 	}
-	draft := fmt.Sprintf("%s.%d", s.name, os.Getpid())
-	if s.folder.WriteFile(draft, c.encode(), 0o600) != nil || s.folder.Rename(draft, s.name) != nil {
-		_ = s.folder.Remove(draft)
+	temporary := fmt.Sprintf("%s.%d", s.name, os.Getpid())
+	if s.folder.WriteFile(temporary, c.encode(), 0o600) != nil || s.folder.Rename(temporary, s.name) != nil {
+		_ = s.folder.Remove(temporary)
 	}
 }

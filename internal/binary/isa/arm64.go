@@ -68,11 +68,11 @@ func (i *Inst) armImmediate(w armWord, address uint64) {
 	switch {
 	case w.matches(0x1f000000, 0x10000000): // adr and adrp
 		distance := uint64(w.signed(5, 19)<<2 | int64(w.field(29, 2)))
-		i.Cost, i.Writes = Emulated, w.result(0)
+		i.Writes = w.result(0)
 		if w>>31 == 0 {
-			i.Traits, i.Target = Light|Forms, address+distance
+			i.Traits, i.Target = Light|Emulable|Forms, address+distance
 		} else {
-			i.Traits, i.Target = Light|Page, address&^0xfff+distance<<12
+			i.Traits, i.Target = Light|Emulable|Page, address&^0xfff+distance<<12
 		}
 	case w.matches(0xbf800000, 0x91000000): // 64-bit add and sub
 		amount := int32(w.field(10, 12) << (12 * w.field(22, 1)))
@@ -112,9 +112,11 @@ func (i *Inst) armArithmetic(w armWord) {
 
 func (i *Inst) armControl(w armWord, address uint64) {
 	if flow, distance := armBranch(w); flow != Next {
-		i.Flow, i.Target, i.Cost = flow, address+uint64(distance), Emulated
+		i.Flow, i.Target = flow, address+uint64(distance)
 		if w.matches(0xff000010, 0x54000010) || w.matches(0x7e000000, 0x74000000) {
-			i.Cost, i.Hazard = Stepped, NotSteppable // newer than the kernel's decoder
+			i.Hazard = NotSteppable // newer than the kernel's decoder
+		} else {
+			i.Traits |= Emulable
 		}
 		return
 	}
@@ -142,7 +144,7 @@ func (i *Inst) armControl(w armWord, address uint64) {
 }
 
 func (i *Inst) armIndirect(w armWord) {
-	i.Base, i.Cost = int8(w.field(5, 5)), Emulated
+	i.Base = int8(w.field(5, 5))
 	switch w.field(21, 3) {
 	case 0:
 		i.Flow = IndirectJump
@@ -154,7 +156,9 @@ func (i *Inst) armIndirect(w armWord) {
 		i.Flow = Halt
 	}
 	if authenticates := w.field(10, 6) != 0; authenticates || i.Flow == Halt {
-		i.Cost, i.Hazard = Stepped, NotSteppable
+		i.Hazard = NotSteppable
+	} else {
+		i.Traits |= Emulable
 	}
 }
 

@@ -63,8 +63,8 @@ func TestKernelTreatment(t *testing.T) {
 		if !inst.Decode(c.machine, append(code, 0, 0, 0, 0), 0x1000) || int(inst.Length) != len(code) {
 			t.Errorf("%s: length %d", c.code, inst.Length)
 		}
-		if inst.Cost != c.cost || inst.Hazard != c.hazard {
-			t.Errorf("%s is %v and %v; want %v and %v", c.code, inst.Cost, inst.Hazard, c.cost, c.hazard)
+		if inst.Is(isa.Emulable) != (c.cost == isa.Emulated) || inst.Hazard != c.hazard {
+			t.Errorf("%s is emulable: %t, and %v; want %v and %v", c.code, inst.Is(isa.Emulable), inst.Hazard, c.cost, c.hazard)
 		}
 		if text := isa.Text(c.machine, code, 0x1000); c.text != "" && text != c.text {
 			t.Errorf("%s reads %q, want %q", c.code, text, c.text)

@@ -46,6 +46,9 @@ const (
 	Indexed
 	// Untracked marks a notrack jump, which compilers use only for a switch.
 	Untracked
+	// Emulable marks the forms that Linux carries out in software under a probe:
+	// plain branches, a push of a register, the short nop, and arm64's adr and ret.
+	Emulable
 	LoadsExclusive
 	StoresExclusive
 )
@@ -66,7 +69,6 @@ type Inst struct {
 	Base   int8
 	Length uint8
 	Flow   Flow
-	Cost   Cost
 	Hazard Hazard
 }
 

@@ -59,7 +59,8 @@ func ScanAddresses(machine elf.Machine, code []byte, address uint64, found func(
 	const lea, length = 0x8d, 6
 	for at := 0; ; at++ {
 		skipped := bytes.IndexByte(code[at:], lea)
-		if at += skipped; skipped < 0 || at+length > len(code) {
+		at += skipped
+		if skipped < 0 || at+length > len(code) {
 			return
 		}
 		if code[at+1]&0xc7 == 5 {

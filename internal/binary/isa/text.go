@@ -28,7 +28,8 @@ func Text(machine elf.Machine, code []byte, address uint64) string {
 			}
 			return text
 		}
-	} else if decoded, err := x86asm.Decode(code, 64); err == nil && decoded.Len == len(code) && inst.Hazard != VectorEncoding {
+	} else if decoded, err := x86asm.Decode(code, 64); err == nil && decoded.Len == len(code) &&
+		inst.Hazard != VectorEncoding {
 		return x86asm.GNUSyntax(decoded, address, nil)
 	}
 	return fmt.Sprintf(".byte % x", code)

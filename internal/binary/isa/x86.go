@@ -59,7 +59,7 @@ func (d *x86Decoder) prefixHazard(code []byte) {
 		d.Traits &^= Light
 	case d.has(segmentPrefix):
 		d.Hazard = SegmentPrefix
-	case d.has(operandSizePrefix) && d.Cost == Emulated:
+	case d.has(operandSizePrefix) && d.Is(Emulable):
 		d.Hazard = SizePrefix
 	}
 }
@@ -106,7 +106,8 @@ func (d *x86Decoder) writeRM(isByte bool) {
 }
 
 func (d *x86Decoder) relative(flow Flow) {
-	d.Flow, d.Target, d.Cost = flow, d.next+uint64(d.immediate), Emulated
+	d.Flow, d.Target = flow, d.next+uint64(d.immediate)
+	d.Traits |= Emulable
 }
 
 func (d *x86Decoder) moveStack(change int32) {
@@ -127,7 +128,7 @@ func (d *x86Decoder) oneByte() {
 	case op >= 0x50 && op <= 0x57:
 		d.moveStack(-8)
 		if d.length == 1 || d.length == 2 && d.rex == rexB {
-			d.Cost = Emulated
+			d.Traits |= Emulable
 		}
 	case op >= 0x58 && op <= 0x5f:
 		d.moveStack(8)
@@ -191,7 +192,7 @@ func (d *x86Decoder) arithmeticImmediate() {
 func (d *x86Decoder) exchange() {
 	switch {
 	case d.opcode == 0x90 && d.rex&rexB == 0:
-		d.Cost = Emulated
+		d.Traits |= Emulable
 		if !d.has(repPrefix) { // pause
 			d.Traits |= Nop | Light
 		}
@@ -278,7 +279,8 @@ func (d *x86Decoder) control() {
 		d.relative(Jump)
 	case 0xe0, 0xe1, 0xe2, 0xe3: // loop and jrcxz
 		d.relative(Branch)
-		d.Cost, d.Writes = Stepped, 1<<rcx
+		d.Traits &^= Emulable
+		d.Writes = 1 << rcx
 	case 0xc2, 0xc3:
 		d.Flow = Return
 	case 0xff:
@@ -305,13 +307,15 @@ func (d *x86Decoder) control() {
 		if d.modRM == 0xf8 && d.opcode == 0xc7 {
 			d.relative(Branch)
 		}
-		d.Cost, d.Hazard = Stepped, SeesTrapFlag
+		d.Traits &^= Emulable
+		d.Hazard = SeesTrapFlag
 	case 0x8e: // a move to %ss hides the step's trap
 		d.unknown()
 		d.Hazard = NotSteppable
 	case 0xcd:
 		d.Flow, d.Hazard = System, Privileged
-	case 0x6c, 0x6d, 0x6e, 0x6f, 0xca, 0xcb, 0xcc, 0xcf, 0xe4, 0xe5, 0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef, 0xf1, 0xf4, 0xfa, 0xfb:
+	case 0x6c, 0x6d, 0x6e, 0x6f, 0xca, 0xcb, 0xcc, 0xcf, 0xe4, 0xe5, 0xe6, 0xe7,
+		0xec, 0xed, 0xee, 0xef, 0xf1, 0xf4, 0xfa, 0xfb:
 		d.Flow, d.Hazard = Halt, Privileged
 	default:
 		d.unknown()

@@ -64,7 +64,8 @@ func (e *x86Encoding) parse(code *[32]byte) bool {
 	form := oneByteForms[code[0]]
 	for form == 'p' || form == 'r' {
 		e.addPrefix(code[e.length])
-		if e.length++; e.length == maxX86Length {
+		e.length++
+		if e.length == maxX86Length {
 			return false
 		}
 		form = oneByteForms[code[e.length]]

@@ -19,7 +19,7 @@ func (f *File) AddressesOf(names ...string) []uint64 {
 		if elf.ST_TYPE(entries[4]) != elf.STT_OBJECT {
 			continue
 		}
-		if i := slices.Index(names, stringAt(table, uint64(binary.LittleEndian.Uint32(entries)))); i >= 0 {
+		if i := slices.Index(names, string(nameAt(table, uint64(binary.LittleEndian.Uint32(entries))))); i >= 0 {
 			addresses[i] = binary.LittleEndian.Uint64(entries[8:])
 		}
 	}

@@ -16,8 +16,8 @@ func (f *File) DynamicStrings(tag elf.DynTag) []string {
 	var values []string
 	names := f.dynamicTable(elf.DT_STRTAB)
 	for offset := range f.dynamicValues(tag) {
-		if value := stringAt(names, offset); value != "" {
-			values = append(values, value)
+		if value := nameAt(names, offset); len(value) > 0 {
+			values = append(values, string(value))
 		}
 	}
 	return values
@@ -33,7 +33,7 @@ func (f *File) LinksTo(symbol string) bool {
 }
 
 // Interpreter is the path of the file's dynamic loader, or "".
-func (f *File) Interpreter() string { return stringAt(f.segment(elf.PT_INTERP), 0) }
+func (f *File) Interpreter() string { return string(nameAt(f.segment(elf.PT_INTERP), 0)) }
 
 func (f *File) segment(kind elf.ProgType) []byte {
 	for _, p := range f.ELF.Progs {
@@ -63,12 +63,27 @@ func (f *File) dynamicTable(tag elf.DynTag) []byte {
 	return nil
 }
 
+func (f *File) readDynamicNames() stringTable {
+	for address := range f.dynamicValues(elf.DT_STRTAB) {
+		offset, _ := f.Offset(address)
+		for size := range f.dynamicValues(elf.DT_STRSZ) {
+			return f.readStrings(offset, min(size, uint64(len(f.BytesAt(address)))))
+		}
+	}
+	return ""
+}
+
 func (f *File) dynamicSymbols() symbolTable {
-	table := f.sectionSymbols(elf.SHT_DYNSYM)
+	var table symbolTable
+	if f.dynamicTable(elf.DT_STRTAB) == nil {
+		table = f.sectionSymbols(elf.SHT_DYNSYM) // as in a debug file
+	} else {
+		table = symbolTable{entries: f.Stored(f.ELF.SectionByType(elf.SHT_DYNSYM)), names: f.dynamicNames()}
+	}
 	if table.entries == nil {
 		entries := f.dynamicTable(elf.DT_SYMTAB)
 		size := min(uint64(len(entries)), f.countDynamicSymbols()*elf.Sym64Size)
-		table = symbolTable{entries: entries[:size], names: f.dynamicTable(elf.DT_STRTAB)}
+		table.entries = entries[:size]
 	}
 	table.versionOf = f.dynamicTable(elf.DT_VERSYM)
 	table.versions = definedVersions(f.dynamicTable(elf.DT_VERDEF), table.names)
@@ -98,7 +113,7 @@ func (f *File) countDynamicSymbols() uint64 {
 	return last + 1
 }
 
-func definedVersions(table, names []byte) map[uint16]string {
+func definedVersions(table []byte, names stringTable) map[uint16]string {
 	const fileItself = 1
 	versions := map[uint16]string{}
 	for offset := uint64(0); ; {
@@ -108,7 +123,7 @@ func definedVersions(table, names []byte) map[uint16]string {
 		name := cursor.At(table, offset+uint64(c.U32()))
 		next := c.U32()
 		if !c.Failed() && flags&fileItself == 0 {
-			versions[index] = stringAt(names, uint64(name.U32()))
+			versions[index] = names.at(name.U32())
 		}
 		if next == 0 {
 			return versions

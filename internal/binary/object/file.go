@@ -1,5 +1,8 @@
 // Package object reads ELF files: segments, symbols and notes. A file is opened
 // once and probed through that descriptor, because uprobes follow the inode.
+//
+// debug/elf reads the headers only. It needs section headers for symbols, which the
+// loader does not, and takes 13 ms for the 52,000 of libLLVM 19, against 6 ms.
 package object
 
 import (
@@ -17,8 +20,9 @@ import (
 // ErrNotELF is wrapped by Open's error for a file of another format.
 var ErrNotELF = errors.New("not an ELF file")
 
-// File is an open 64-bit little-endian ELF file. Slices and strings that it
-// returns point into its mapping, so they are valid until Close.
+// File is an open 64-bit little-endian ELF file. Byte slices that it returns
+// point into its mapping: they are valid until Close, and are read within Reading.
+// Strings never do.
 type File struct {
 	// Path is the name to show; it may not lead to the file any more.
 	Path string
@@ -28,6 +32,8 @@ type File struct {
 	opened     os.FileInfo
 	data       []byte
 	symbols    func() []Symbol
+	// dynamicNames is read when a symbol or a slot first needs it.
+	dynamicNames func() stringTable
 }
 
 // Open opens and maps the file at path.
@@ -43,7 +49,7 @@ func Open(path string) (*File, error) {
 // FromDescriptor takes over descriptor, also when it fails.
 func FromDescriptor(descriptor *os.File, path string) (*File, error) {
 	f := &File{Path: path, descriptor: descriptor}
-	f.symbols = sync.OnceValue(f.readSymbols)
+	f.symbols, f.dynamicNames = sync.OnceValue(f.readSymbols), sync.OnceValue(f.readDynamicNames)
 	if err := Reading(f.load); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -10,8 +10,9 @@ import (
 
 // Limits on a file, far above what linkers write.
 const (
-	maxSegments = 1 << 10
-	maxName     = 1 << 16
+	maxSegments    = 1 << 10
+	maxName        = 1 << 16
+	maxStringTable = 1 << 30
 	// maxSectionNames bounds the number of sections times the size of their
 	// names' table: debug/elf copies each name, and all may be the whole table.
 	maxSectionNames = 1 << 30
@@ -30,11 +31,13 @@ func checkHeaders(data []byte) error {
 	if len(data) <= elf.EI_DATA {
 		return nil // too short to cost anything
 	}
-	if class, order := elf.Class(data[elf.EI_CLASS]), elf.Data(data[elf.EI_DATA]); class != elf.ELFCLASS64 || order != elf.ELFDATA2LSB {
+	class, order := elf.Class(data[elf.EI_CLASS]), elf.Data(data[elf.EI_DATA])
+	if class != elf.ELFCLASS64 || order != elf.ELFDATA2LSB {
 		return fmt.Errorf("built for a foreign architecture (%v, %v)", class, order)
 	}
 	header, table := cursor.At(data, segmentCountField), field(sectionTableField, 8)
-	segments, entrySize, sections, namesIndex := header.U16(), uint64(header.U16()), uint64(header.U16()), uint64(header.U16())
+	segments, entrySize := header.U16(), uint64(header.U16())
+	sections, namesIndex := uint64(header.U16()), uint64(header.U16())
 	if segments > maxSegments {
 		return fmt.Errorf("damaged ELF file: more than %d segments", maxSegments)
 	}
@@ -49,7 +52,8 @@ func checkHeaders(data []byte) error {
 		namesIndex = field(table+linkField, 4)
 	}
 	names := table + namesIndex*entrySize
-	if elf.SectionFlag(field(names+flagsField, 8))&elf.SHF_COMPRESSED != 0 || field(names+sizeField, 8) > maxSectionNames/max(sections, 1) {
+	compressed := elf.SectionFlag(field(names+flagsField, 8))&elf.SHF_COMPRESSED != 0
+	if compressed || field(names+sizeField, 8) > maxSectionNames/max(sections, 1) {
 		return errors.New("damaged ELF file: its section names are compressed or too large")
 	}
 	return nil

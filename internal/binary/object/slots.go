@@ -53,7 +53,8 @@ func (f *File) FunctionSlots() iter.Seq[Slot] { return f.slots(functionSlotKind)
 func (f *File) Pointers() iter.Seq[Slot] {
 	return f.slots(func(relocation uint32) SlotKind {
 		switch relocation {
-		case uint32(elf.R_X86_64_RELATIVE), uint32(elf.R_AARCH64_RELATIVE), uint32(elf.R_X86_64_64), uint32(elf.R_AARCH64_ABS64):
+		case uint32(elf.R_X86_64_RELATIVE), uint32(elf.R_AARCH64_RELATIVE),
+			uint32(elf.R_X86_64_64), uint32(elf.R_AARCH64_ABS64):
 			return AddressSlot
 		}
 		return 0
@@ -62,8 +63,8 @@ func (f *File) Pointers() iter.Seq[Slot] {
 
 func (f *File) slots(kindOf func(relocation uint32) SlotKind) iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
-		table, symbols, names := f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_SYMTAB), f.dynamicTable(elf.DT_STRTAB)
-		tables := [][]byte{table, f.dynamicTable(elf.DT_JMPREL)}
+		symbols, names := f.dynamicTable(elf.DT_SYMTAB), f.dynamicNames()
+		tables := [][]byte{f.dynamicTable(elf.DT_RELA), f.dynamicTable(elf.DT_JMPREL)}
 		for i, sizeTag := range []elf.DynTag{elf.DT_RELASZ, elf.DT_PLTRELSZ} {
 			for size := range f.dynamicValues(sizeTag) {
 				tables[i] = tables[i][:min(size, uint64(len(tables[i])))]
@@ -74,14 +75,15 @@ func (f *File) slots(kindOf func(relocation uint32) SlotKind) iter.Seq[Slot] {
 					continue
 				}
 				symbol := cursor.At(symbols, index*elf.Sym64Size)
-				name := stringAt(names, uint64(symbol.U32()))
+				name := names.at(symbol.U32())
 				symbolType := elf.ST_TYPE(symbol.U8())
 				if symbolType == elf.STT_GNU_IFUNC {
 					kind = ResolvedSlot
 				}
 				symbol.Skip(1)
 				defined := elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF || index == 0
-				slot := Slot{kind, address, name, defined, symbol.U64() + addend, kind == ResolvedSlot || symbolType == elf.STT_FUNC}
+				isFunction := kind == ResolvedSlot || symbolType == elf.STT_FUNC
+				slot := Slot{kind, address, name, defined, symbol.U64() + addend, isFunction}
 				if !symbol.Failed() && !c.Failed() && !yield(slot) {
 					return
 				}
@@ -107,7 +109,8 @@ func slotKind(relocation uint32) SlotKind {
 
 func functionSlotKind(relocation uint32) SlotKind {
 	switch relocation {
-	case uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_AARCH64_GLOB_DAT):
+	case uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_AARCH64_JUMP_SLOT),
+		uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_AARCH64_GLOB_DAT):
 		return AddressSlot
 	case uint32(elf.R_X86_64_IRELATIVE), uint32(elf.R_AARCH64_IRELATIVE):
 		return ResolvedSlot

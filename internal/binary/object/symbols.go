@@ -27,7 +27,8 @@ func (f *File) Symbols() []Symbol { return f.symbols() }
 
 // symbolTable is a table of symbols as it lies in the file.
 type symbolTable struct {
-	entries, names []byte
+	entries []byte
+	names   stringTable
 	// versionOf holds, for each entry, a key of versions.
 	versionOf []byte
 	versions  map[uint16]string
@@ -44,7 +45,8 @@ func (f *File) sectionSymbols(kind elf.SectionType) symbolTable {
 	if section == nil || int(section.Link) >= len(f.ELF.Sections) {
 		return symbolTable{}
 	}
-	return symbolTable{entries: f.Stored(section), names: f.Stored(f.ELF.Sections[section.Link])}
+	names := f.ELF.Sections[section.Link]
+	return symbolTable{entries: f.Stored(section), names: f.readStrings(names.Offset, uint64(len(f.Stored(names))))}
 }
 
 func (t symbolTable) appendTo(symbols []Symbol) []Symbol {
@@ -53,7 +55,7 @@ func (t symbolTable) appendTo(symbols []Symbol) []Symbol {
 	versionOf := cursor.At(t.versionOf, 0)
 	for entry := t.entries; len(entry) >= elf.Sym64Size; entry = entry[elf.Sym64Size:] {
 		symbol := Symbol{
-			Name:     stringAt(t.names, uint64(binary.LittleEndian.Uint32(entry))),
+			Name:     t.names.at(binary.LittleEndian.Uint32(entry)),
 			Version:  t.versions[versionOf.U16()&^hiddenVersion],
 			Address:  binary.LittleEndian.Uint64(entry[8:]),
 			Size:     binary.LittleEndian.Uint64(entry[16:]),
@@ -77,10 +79,4 @@ func (t symbolTable) appendTo(symbols []Symbol) []Symbol {
 		symbols = append(symbols, symbol)
 	}
 	return symbols
-}
-
-// stringAt does not copy: large programs have megabytes of names.
-func stringAt(table []byte, offset uint64) string {
-	c := cursor.At(table[:min(offset+maxName, uint64(len(table)))], offset)
-	return c.CString()
 }

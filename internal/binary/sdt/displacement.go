@@ -53,7 +53,8 @@ func parseDisplacement(text string) (displacement, error) {
 		if at := strings.LastIndexByte(term, '@'); at > strings.LastIndexByte(term, '"') {
 			term, d.modifier = term[:at], strings.ToLower(term[at+1:])
 		}
-		if d.symbol = strings.Trim(term, `"`); d.symbol == "" {
+		d.symbol = strings.Trim(term, `"`)
+		if d.symbol == "" {
 			return d, errSyntax
 		}
 	}

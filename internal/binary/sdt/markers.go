@@ -12,7 +12,6 @@ import (
 	"debug/elf"
 	"os"
 	"slices"
-	"strings"
 
 	"utrace/internal/binary/cursor"
 	"utrace/internal/binary/object"
@@ -56,11 +55,12 @@ func parseNote(description []byte) (note, bool) {
 }
 
 // Markers returns the file's markers by provider and name, each with its sites
-// by address. The result stays valid after the file is closed.
+// by address.
 func Markers(file *object.File) []Marker {
 	notes := readNotes(file)
 	identity := func(a, b note) int {
-		return cmp.Or(cmp.Compare(a.provider, b.provider), cmp.Compare(a.name, b.name), cmp.Compare(a.address, b.address))
+		return cmp.Or(cmp.Compare(a.provider, b.provider), cmp.Compare(a.name, b.name),
+			cmp.Compare(a.address, b.address))
 	}
 	slices.SortStableFunc(notes, identity)
 	// Identical code folding leaves several notes for one nop.
@@ -73,7 +73,7 @@ func Markers(file *object.File) []Marker {
 			continue
 		}
 		if last := len(markers) - 1; last < 0 || markers[last].Provider != n.provider || markers[last].Name != n.name {
-			markers = append(markers, Marker{Provider: strings.Clone(n.provider), Name: strings.Clone(n.name)})
+			markers = append(markers, Marker{Provider: n.provider, Name: n.name})
 		}
 		marker := &markers[len(markers)-1]
 		marker.Sites = append(marker.Sites, site)
@@ -110,7 +110,7 @@ func locate(file *object.File, n note) (site Site, live bool) {
 	if !mapped || !file.IsCode(n.address) || !inCodeSection(file, n.address) {
 		return Site{}, false
 	}
-	site = Site{Address: n.address, Offset: offset, Operands: strings.Clone(n.operands)}
+	site = Site{Address: n.address, Offset: offset, Operands: n.operands}
 	if !startsWithNop(file.ELF.Machine, file.BytesAt(n.address)) {
 		site.Problem = "its note does not point at a nop, and may be that of a function that the linker discarded"
 	} else if n.semaphore != 0 {
@@ -138,10 +138,12 @@ func startsWithNop(machine elf.Machine, code []byte) bool {
 func (s *Site) locateSemaphore(file *object.File, address uint64) {
 	const size = 2
 	i := slices.IndexFunc(file.ELF.Progs, func(p *elf.Prog) bool {
-		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W != 0 && address >= p.Vaddr && p.Filesz >= size && address-p.Vaddr <= p.Filesz-size
+		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W != 0 &&
+			address >= p.Vaddr && p.Filesz >= size && address-p.Vaddr <= p.Filesz-size
 	})
 	if i < 0 {
-		s.Problem = `its semaphore is not in the file's writable data, so the kernel cannot raise it; define it with section(".probes")`
+		s.Problem = `its semaphore is not in the file's writable data, so the kernel cannot raise it; ` +
+			`define it with section(".probes")`
 		return
 	}
 	if address%size != 0 {
@@ -150,8 +152,10 @@ func (s *Site) locateSemaphore(file *object.File, address uint64) {
 	}
 	s.Semaphore = file.ELF.Progs[i].Off + address - file.ELF.Progs[i].Vaddr
 	if timesMapped(file, s.Semaphore, elf.PF_W) > 1 || timesMapped(file, s.Offset, 0) > 1 {
-		s.Caveat = "a page that holds it or its semaphore is mapped twice, so it may not fire in a process that loads the file " +
-			"by dlopen, or starts and is not followed with ptrace, during the run; linking with -z separate-loadable-segments avoids this"
+		s.Caveat = "a page that holds it or its semaphore is mapped twice, " +
+			"so it may not fire in a process that loads the file by dlopen, " +
+			"or starts and is not followed with ptrace, during the run; " +
+			"linking with -z separate-loadable-segments avoids this"
 	}
 }
 
@@ -159,7 +163,8 @@ func (s *Site) locateSemaphore(file *object.File, address uint64) {
 func timesMapped(file *object.File, offset uint64, flags elf.ProgFlag) (times int) {
 	page := uint64(os.Getpagesize())
 	for _, p := range file.ELF.Progs {
-		if p.Type == elf.PT_LOAD && p.Flags&flags == flags && p.Filesz > 0 && p.Off/page <= offset/page && offset/page <= (p.Off+p.Filesz-1)/page {
+		if p.Type == elf.PT_LOAD && p.Flags&flags == flags && p.Filesz > 0 &&
+			p.Off/page <= offset/page && offset/page <= (p.Off+p.Filesz-1)/page {
 			times++
 		}
 	}

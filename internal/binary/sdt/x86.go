@@ -43,7 +43,8 @@ func (c *Compiler) x86Operand(text string) (location, error) {
 
 func (c *Compiler) x86Address(text string) (fetch.Expr, error) {
 	var registers string
-	if open := strings.LastIndexByte(text, '('); open >= 0 && strings.HasSuffix(text, ")") && strings.ContainsAny(text[open:], "%,") {
+	open := strings.LastIndexByte(text, '(')
+	if open >= 0 && strings.HasSuffix(text, ")") && strings.ContainsAny(text[open:], "%,") {
 		text, registers = text[:open], text[open+1:len(text)-1]
 	}
 	var d displacement
@@ -73,7 +74,8 @@ func (c *Compiler) x86Registers(parts []string) (base fetch.Expr, err error) {
 		return nil, errSyntax
 	}
 	if len(parts) == 1 || strings.TrimSpace(parts[0]) != "" {
-		if base, err = c.register(parts[0]); err != nil || len(parts) == 1 {
+		base, err = c.register(parts[0])
+		if err != nil || len(parts) == 1 {
 			return base, err
 		}
 	}

@@ -6,5 +6,6 @@ import "strings"
 // parameters and results are on the stack, whatever their types.
 func IsCgoStub(name string) bool {
 	last := name[strings.LastIndexByte(name, '.')+1:]
-	return strings.HasPrefix(last, "_Cfunc_") || strings.HasPrefix(last, "_C2func_") || strings.HasPrefix(last, "_Cmacro_") || last == "_cgo_cmalloc"
+	return strings.HasPrefix(last, "_Cfunc_") || strings.HasPrefix(last, "_C2func_") ||
+		strings.HasPrefix(last, "_Cmacro_") || last == "_cgo_cmalloc"
 }

@@ -29,7 +29,9 @@ func ThunkTarget(symbol string) string {
 // its own digit: 0 also frees, 1 also destroys virtual bases, 2 has the body.
 func Destructor(symbol string) (class string, variant byte, ok bool) {
 	rest, ok := strings.CutSuffix(symbol, "Ev")
-	if n := len(rest); ok && IsMangled(rest) && n > 4 && rest[n-2] == 'D' && rest[n-1] >= '0' && rest[n-1] <= '4' && strings.Contains(Short(symbol), "::~") {
+	n := len(rest)
+	hasVariant := n > 4 && rest[n-2] == 'D' && rest[n-1] >= '0' && rest[n-1] <= '4'
+	if ok && hasVariant && IsMangled(rest) && strings.Contains(Short(symbol), "::~") {
 		return rest[:n-2], rest[n-1], true
 	}
 	return "", 0, false

@@ -137,5 +137,6 @@ func CompareAliases(a string, aIsLocal bool, b string, bIsLocal bool) int {
 		}
 		return underscores
 	}
-	return cmp.Or(cmp.Compare(obscurity(a, aIsLocal), obscurity(b, bIsLocal)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	return cmp.Or(cmp.Compare(obscurity(a, aIsLocal), obscurity(b, bIsLocal)),
+		cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }

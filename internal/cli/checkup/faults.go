@@ -3,8 +3,8 @@ package checkup
 import (
 	"debug/elf"
 
+	"utrace/internal/backend/uprobe/kernel"
 	"utrace/internal/binary/isa"
-	"utrace/internal/resolve/place"
 )
 
 // kernelFaults lists the known ways in which a uprobe harms its target, and how
@@ -15,7 +15,7 @@ func kernelFaults() []Finding {
 			{"exclusive access", OK, "a probe between ldxr and stxr can loop for ever, so none is placed there", ""},
 		}
 	}
-	host := place.HostOptions()
+	host := kernel.Host()
 	return []Finding{
 		{"AVX", OK, "some kernels miscompute a probed AVX instruction, so none is ever probed", ""},
 		either("return probes", host.SoundKernelReturns, "they pass seccomp filters",

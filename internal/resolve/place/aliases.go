@@ -9,7 +9,7 @@ import (
 
 // aliasesOf returns the other addresses that a call of the function at start can
 // name: the slots that the loader points at it, and their stubs in the PLT.
-func (c *Code) aliasesOf(start uint64) []uint64 {
+func (c *CallTargets) aliasesOf(start uint64) []uint64 {
 	if c.aliases != nil {
 		return c.aliases[start]
 	}
@@ -26,7 +26,7 @@ func (c *Code) aliasesOf(start uint64) []uint64 {
 }
 
 // stubsBySlot also lists addresses inside a stub, to which no call leads.
-func (c *Code) stubsBySlot() map[uint64][]uint64 {
+func (c *CallTargets) stubsBySlot() map[uint64][]uint64 {
 	const alignment = 8
 	stubs := map[uint64][]uint64{}
 	budget := maxCachedCode

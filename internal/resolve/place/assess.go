@@ -8,55 +8,42 @@ import (
 	"utrace/internal/binary/object"
 )
 
-// assess says how the kernel that the options describe treats a probe on inst.
-func (c *Code) assess(inst *isa.Inst, address uint64) (isa.Cost, isa.Hazard) {
-	const pageSize = 4096
-	hazard := inst.Hazard
+// assess adds to the back end's judgement what only the code around inst shows.
+func (p *Placer) assess(inst *isa.Inst, address uint64) (isa.Cost, isa.Hazard) {
+	cost, hazard := p.options.Costs(inst, address)
 	switch {
-	case c.machine == elf.EM_AARCH64:
-		if hazard == isa.Harmless && c.leadsToExclusiveStore(address) {
-			hazard = isa.Exclusive
-		}
-		if hazard == isa.Harmless && c.restartsAfterPreemption(inst, address) {
-			hazard = isa.Restarts
-		}
-	case hazard == isa.PushesReturnAddress:
-		if c.options.NoShadowStacks || !c.allowsShadowStacks() {
-			hazard = isa.Harmless
-		}
-	case !c.options.FastNops:
-	case hazard == isa.TenByteNop:
-		if address%pageSize+uint64(inst.Length) <= pageSize {
-			return isa.Fast, isa.Harmless
-		}
-	case inst.Is(isa.Nop) && hazard != isa.SegmentPrefix && hazard != isa.LockPrefix:
-		// A kernel with the fast path emulates nops of every length.
-		return isa.Emulated, isa.Harmless
+	case hazard == isa.PushesReturnAddress && !p.allowsShadowStacks():
+		hazard = isa.Harmless
+	case hazard != isa.Harmless || p.machine != elf.EM_AARCH64:
+	case p.leadsToExclusiveStore(address):
+		hazard = isa.Exclusive
+	case p.restartsAfterPreemption(inst, address):
+		hazard = isa.Restarts
 	}
-	return inst.Cost, hazard
+	return cost, hazard
 }
 
 // restartsAfterPreemption reports whether inst sets the scratch register of Go's
 // arm64 assembler. Preemption destroys that, so the runtime resumes at the start
 // of the sequence that needs it, and only the last instruction runs once.
-func (c *Code) restartsAfterPreemption(inst *isa.Inst, address uint64) bool {
+func (p *Placer) restartsAfterPreemption(inst *isa.Inst, address uint64) bool {
 	const scratch = 27
 	if inst.Writes != isa.SetOf(scratch) {
 		return false
 	}
-	f, _ := c.functionAt(address)
+	f, _ := p.functionAt(address)
 	return f.Go
 }
 
 // allowsShadowStacks reports whether the file is marked as working with them.
 // The loader turns them off in a process with a file that is not.
-func (c *Code) allowsShadowStacks() bool {
+func (p *Placer) allowsShadowStacks() bool {
 	const x86Features, shadowStack = 0xc0000002, 2
-	for _, p := range c.file.ELF.Progs {
-		if p.Type != elf.PT_NOTE && p.Type != elf.PT_GNU_PROPERTY {
+	for _, segment := range p.file.ELF.Progs {
+		if segment.Type != elf.PT_NOTE && segment.Type != elf.PT_GNU_PROPERTY {
 			continue
 		}
-		for note := range object.Notes(c.file.Slice(p.Off, p.Filesz)) {
+		for note := range object.Notes(p.file.Slice(segment.Off, segment.Filesz)) {
 			const gnuProperties = 5
 			if note.Owner != "GNU" || note.Type != gnuProperties {
 				continue
@@ -76,12 +63,12 @@ func (c *Code) allowsShadowStacks() bool {
 
 // leadsToExclusiveStore reports whether a store-exclusive can follow address
 // before a load-exclusive does. A trap in between makes that store fail.
-func (c *Code) leadsToExclusiveStore(address uint64) bool {
+func (p *Placer) leadsToExclusiveStore(address uint64) bool {
 	// The architecture promises progress only within 32 instructions.
 	const budget = 48
 	pending := append(make([]uint64, 0, budget), address)
 	for i := 0; i < len(pending) && i < budget; i++ {
-		inst, ok := c.decode(pending[i])
+		inst, ok := p.decode(pending[i])
 		switch {
 		case inst.Is(isa.StoresExclusive):
 			return true
@@ -96,4 +83,11 @@ func (c *Code) leadsToExclusiveStore(address uint64) bool {
 		}
 	}
 	return false
+}
+
+// exactSite reports whether a probe may go on the instruction at address.
+func (p *Placer) exactSite(address uint64) (Site, bool) {
+	inst, ok := p.decode(address)
+	cost, hazard := p.assess(&inst, address)
+	return Site{Address: address, Point: address, Cost: cost}, ok && hazard == isa.Harmless
 }

@@ -45,7 +45,8 @@ func (c *Code) body(bounds Range) *body {
 	code := c.file.BytesAt(bounds.Start)
 	code = code[:min(uint64(len(code)), bounds.End-bounds.Start)]
 	size := uint64(len(code))
-	if c.bodiesBytes += size; c.bodiesBytes > maxCachedCode {
+	c.bodiesBytes += size
+	if c.bodiesBytes > maxCachedCode {
 		clear(c.bodies)
 		c.bodiesBytes = size
 	}
@@ -109,7 +110,8 @@ func (b *body) startsInstruction(address uint64) bool {
 // previous gives the last instruction that starts before address.
 func (b *body) previous(address uint64) (uint64, bool) {
 	for address = min(address, b.End); address > b.Start; {
-		if address--; b.startsInstruction(address) {
+		address--
+		if b.startsInstruction(address) {
 			return address, true
 		}
 	}

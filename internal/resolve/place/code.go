@@ -8,12 +8,16 @@
 //
 // The package also finds the instructions at which a function's calls end, so
 // that they can be timed without touching a return address.
+//
+// Code decodes one file. On it build CallTargets (where calls lead), Placer (the
+// site for a point) and ExitFinder. None of them is safe for concurrent use.
 package place
 
 import (
 	"debug/elf"
 	"fmt"
 	"slices"
+	"strings"
 
 	"utrace/internal/binary/cfi"
 	"utrace/internal/binary/isa"
@@ -44,43 +48,28 @@ func (f Function) label() string {
 	return f.Name
 }
 
-// Code is the instructions of one file. It is not safe for concurrent use.
+// Code is the instructions of one file, and the bounds of its functions.
 type Code struct {
-	file       *object.File
-	machine    elf.Machine
-	abi        *isa.ABI
-	options    Options
-	functionAt func(address uint64) (Function, bool)
-	frames     *cfi.Table
-
-	hasMarkers, hasLandingPads bool
-	fences                     map[uint64]bool
+	file           *object.File
+	machine        elf.Machine
+	abi            *isa.ABI
+	functionAt     func(address uint64) (Function, bool)
+	frames         *cfi.Table
+	hasLandingPads bool
 
 	bodies      map[Range]*body
 	bodiesBytes uint64
-	targets     *targets
-	callers     *callers
-	slots       map[uint64]object.Slot
-	pointers    map[uint64]object.Slot
-	callees     map[uint64]callee
-	aliases     map[uint64][]uint64
 	// symbolStarts is sorted.
 	symbolStarts []uint64
-	// unwindsFromSignal is nil until it is needed.
-	unwindsFromSignal *bool
 }
 
-// New reads nothing yet. functionAt gives the symbol that contains an address;
-// where it has none, or one without a size, unwind data gives the bounds.
-func New(file *object.File, options Options, functionAt func(address uint64) (Function, bool)) *Code {
+// NewCode reads nothing yet. functionAt gives the symbol that contains an address;
+// where it has none, or one without a size, frames gives the bounds.
+func NewCode(file *object.File, frames *cfi.Table, functionAt func(address uint64) (Function, bool)) *Code {
 	return &Code{
 		file: file, machine: file.ELF.Machine, abi: isa.ABIOf(file.ELF.Machine),
-		options: options, functionAt: functionAt, frames: cfi.Load(file),
-		hasMarkers:     file.ELF.Section(".note.stapsdt") != nil,
+		functionAt: functionAt, frames: frames, bodies: map[Range]*body{},
 		hasLandingPads: file.ELF.Section(".gcc_except_table") != nil || len(file.ELF.Sections) == 0,
-		fences:         map[uint64]bool{},
-		bodies:         map[Range]*body{},
-		callees:        map[uint64]callee{},
 	}
 }
 
@@ -191,4 +180,37 @@ func (c *Code) hasFrame(address uint64) bool {
 
 func (c *Code) isEntryRule(cfa cfi.Rule) bool {
 	return cfa.Kind == cfi.IsRegister && cfa.Register == c.abi.StackPointer && cfa.Offset == c.abi.ReturnAddressSize
+}
+
+// isCold reports whether f is a part of another function.
+func (c *Code) isCold(f Function) bool {
+	return strings.Contains(f.Name, ".cold") && !f.Go || c.hasFrame(f.Start)
+}
+
+func (c *Code) startsFunction(address uint64) bool {
+	if !c.file.IsCode(address) {
+		return false
+	}
+	if start, _, ok := c.frames.Range(address); ok && start == address {
+		return true
+	}
+	f, ok := c.functionAt(address)
+	return ok && f.Start == address
+}
+
+func (c *Code) landingPads(address uint64) ([]uint64, bool) {
+	if !c.hasLandingPads {
+		return nil, true
+	}
+	return c.frames.LandingPads(address)
+}
+
+// RunsStraightTo reports whether the code at start reaches target with no jump.
+func (c *Code) RunsStraightTo(start, target uint64) bool {
+	var inst isa.Inst
+	for start < target && inst.Decode(c.machine, c.file.BytesAt(start), start) &&
+		(inst.Flow == isa.Next || inst.Flow == isa.Branch) {
+		start += uint64(inst.Length)
+	}
+	return start == target
 }

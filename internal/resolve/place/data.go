@@ -18,7 +18,7 @@ func byAddress(slots iter.Seq[object.Slot]) map[uint64]object.Slot {
 }
 
 // slotAt has no Kind unless address is in the global offset table.
-func (c *Code) slotAt(address uint64) object.Slot {
+func (c *CallTargets) slotAt(address uint64) object.Slot {
 	if c.slots == nil {
 		c.slots = byAddress(c.file.FunctionSlots())
 	}
@@ -26,7 +26,7 @@ func (c *Code) slotAt(address uint64) object.Slot {
 }
 
 // wordAt is a word of data as the program finds it at its start.
-func (c *Code) wordAt(address uint64) (value uint64, known bool) {
+func (c *CallTargets) wordAt(address uint64) (value uint64, known bool) {
 	if c.pointers == nil {
 		c.pointers = byAddress(c.file.Pointers())
 	}
@@ -40,8 +40,9 @@ func (c *Code) wordAt(address uint64) (value uint64, known bool) {
 }
 
 // isConstant reports whether the program cannot change the data at address.
-func (c *Code) isConstant(address uint64) bool {
+func (c *CallTargets) isConstant(address uint64) bool {
 	return slices.ContainsFunc(c.file.ELF.Progs, func(p *elf.Prog) bool {
-		return address-p.Vaddr < p.Memsz && (p.Type == elf.PT_GNU_RELRO || p.Type == elf.PT_LOAD && p.Flags&elf.PF_W == 0)
+		return address-p.Vaddr < p.Memsz &&
+			(p.Type == elf.PT_GNU_RELRO || p.Type == elf.PT_LOAD && p.Flags&elf.PF_W == 0)
 	})
 }

@@ -47,7 +47,7 @@ func TestExits(t *testing.T) {
 		build(t, "clang-19", "latency/hazards.c", "-Os"),
 		build(t, armCompiler, "latency/hazards.c", "-O2"),
 	} {
-		code := s.code(place.Options{})
+		code := s.code(setting{})
 		for name, want := range map[string][]string{
 			"has_switch":       {"has_switch"},
 			"has_cold_part":    {"has_cold_part"},
@@ -76,7 +76,7 @@ func TestTailCallsThroughTheLinkageTable(t *testing.T) {
 		build(t, armCompiler, "latency/hazards.c", "-O2", "-shared", "-fPIC"),
 	} {
 		want := []string{"makes a tail call to an exported function", "tail_callee after 2"}
-		if diff := cmp.Diff(want, s.describe(s.code(place.Options{}).Exits(s.function(t, "chain5"), place.Needs{}))); diff != "" {
+		if diff := cmp.Diff(want, s.describe(s.code(setting{}).Exits(s.function(t, "chain5"), place.Needs{}))); diff != "" {
 			t.Errorf("%s: %s", s.file.Path, diff)
 		}
 	}
@@ -85,7 +85,7 @@ func TestTailCallsThroughTheLinkageTable(t *testing.T) {
 func TestDataAmongInstructionsIsNoExit(t *testing.T) {
 	s := traps(t, x86Compiler)
 	f := s.function(t, "holds_data")
-	exits := s.code(place.Options{}).Exits(f, place.Needs{})
+	exits := s.code(setting{}).Exits(f, place.Needs{})
 	if len(exits.Sites) != 1 || exits.Sites[0].Address != f.Start+s.symbols["holds_data.exit"].Address {
 		t.Errorf("%+v", exits)
 	}
@@ -94,7 +94,7 @@ func TestDataAmongInstructionsIsNoExit(t *testing.T) {
 func TestReturnMovesToACheaperInstruction(t *testing.T) {
 	s := traps(t, x86Compiler)
 	f := s.function(t, "padded_return")
-	code := s.code(place.Options{})
+	code := s.code(setting{})
 	exit := code.Exits(f, place.Needs{}).Sites[0]
 	if exit.Address != f.Start+s.symbols["padded_return.exit"].Address || exit.Cost != isa.Emulated || exit.EntryStack != 8 {
 		t.Errorf("%+v", exit)
@@ -106,7 +106,7 @@ func TestReturnMovesToACheaperInstruction(t *testing.T) {
 }
 
 func TestKernelReturns(t *testing.T) {
-	sound := place.Options{SoundKernelReturns: true}
+	sound := setting{SoundKernelReturns: true}
 	for _, level := range []string{"-O0", "-O2"} {
 		s := build(t, x86Compiler, "place/returns.c", level)
 		for _, f := range slices.Concat(s.withPrefix("safe_"), s.withPrefix("unsafe_")) {
@@ -114,7 +114,7 @@ func TestKernelReturns(t *testing.T) {
 				t.Errorf("%s at %s: safe is %v", f.Name, level, got)
 			}
 		}
-		if s.code(place.Options{}).KernelReturnSafe(s.function(t, "safe_leaf")) {
+		if s.code(setting{}).KernelReturnSafe(s.function(t, "safe_leaf")) {
 			t.Error("safe although seccomp may see the return")
 		}
 	}
@@ -147,7 +147,7 @@ func TestImplementations(t *testing.T) {
 	} {
 		want := []uint64{s.symbols["plain"].Address, s.symbols["wide"].Address, s.symbols["widest"].Address}
 		slices.Sort(want)
-		if got, complete := s.code(place.Options{}).Implementations(s.function(t, "chosen")); !slices.Equal(got, want) || !complete {
+		if got, complete := s.code(setting{}).calls.Implementations(s.function(t, "chosen")); !slices.Equal(got, want) || !complete {
 			t.Errorf("%s: %#x (complete: %t), want %#x", s.file.Path, got, complete, want)
 		}
 	}
@@ -157,7 +157,7 @@ func TestImplementationsThatCannotBeListed(t *testing.T) {
 	for _, compiler := range []string{x86Compiler, armCompiler} {
 		for _, form := range []string{"-DFROM_STRUCTS", "-DFROM_VARIABLE", "-DFROM_LIBC"} {
 			s := build(t, compiler, "place/ifunc.c", "-O2", form)
-			got, complete := s.code(place.Options{}).Implementations(s.function(t, "chosen"))
+			got, complete := s.code(setting{}).calls.Implementations(s.function(t, "chosen"))
 			if complete || !slices.Contains(got, s.symbols["plain"].Address) {
 				t.Errorf("%s %s: %#x (complete: %t)", compiler, form, got, complete)
 			}

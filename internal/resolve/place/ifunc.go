@@ -12,9 +12,9 @@ import (
 // Implementations returns, in order, the functions whose addresses an IFUNC
 // resolver forms or loads, itself or in the helpers that it calls. They are not
 // complete if it also reads pointers to functions that cannot be listed.
-func (c *Code) Implementations(resolver Function) (found []uint64, complete bool) {
+func (c *CallTargets) Implementations(resolver Function) (found []uint64, complete bool) {
 	const helperDepth = 1
-	s := choices{Code: c}
+	s := choices{CallTargets: c}
 	s.addFormed(c.sized(resolver).bounds(), helperDepth)
 	slices.Sort(s.found)
 	return slices.Compact(s.found), !s.incomplete
@@ -22,7 +22,7 @@ func (c *Code) Implementations(resolver Function) (found []uint64, complete bool
 
 // choices gathers what one resolver may return.
 type choices struct {
-	*Code
+	*CallTargets
 	found      []uint64
 	incomplete bool
 }
@@ -71,7 +71,7 @@ func (s *choices) addFormed(bounds Range, depth int) {
 }
 
 // dataReadBy returns the constant address that a load starts from, or 0.
-func (c *Code) dataReadBy(inst *isa.Inst, p *pageRegisters, reused isa.RegisterSet) uint64 {
+func (c *CallTargets) dataReadBy(inst *isa.Inst, p *pageRegisters, reused isa.RegisterSet) uint64 {
 	switch {
 	case inst.Flow != isa.Next || !inst.Is(isa.Loads):
 	case inst.Base == isa.NoRegister && c.file.ELF.Type != elf.ET_EXEC:
@@ -106,7 +106,9 @@ func (s *choices) addTable(address uint64) {
 	const word, maxEntries, guessedEntries = 8, 64, 4
 	table := object.Symbol{Address: address &^ (word - 1), Size: word * guessedEntries}
 	symbols := s.file.Symbols()
-	i := slices.IndexFunc(symbols, func(s object.Symbol) bool { return s.Type == elf.STT_OBJECT && address-s.Address < s.Size })
+	i := slices.IndexFunc(symbols, func(s object.Symbol) bool {
+		return s.Type == elf.STT_OBJECT && address-s.Address < s.Size
+	})
 	if i >= 0 {
 		table = symbols[i]
 	}
@@ -125,15 +127,4 @@ func (s *choices) addTable(address uint64) {
 	} else if len(functions) > 0 {
 		s.incomplete = true
 	}
-}
-
-func (c *Code) startsFunction(address uint64) bool {
-	if !c.file.IsCode(address) {
-		return false
-	}
-	if start, _, ok := c.frames.Range(address); ok && start == address {
-		return true
-	}
-	f, ok := c.functionAt(address)
-	return ok && f.Start == address
 }

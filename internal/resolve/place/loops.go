@@ -16,11 +16,11 @@ type Loop struct {
 
 // loopsToStart returns the branches from f and its cold parts to its start. It
 // reports false if there are some that cannot be watched.
-func (c *Code) loopsToStart(f Function) (loops []Loop, ok bool) {
+func (p *Placer) loopsToStart(f Function) (loops []Loop, ok bool) {
 	for _, part := range append([]Range{f.bounds()}, f.Cold...) {
-		b := c.body(part)
-		for _, address := range c.branchesFrom(b, f.Start) {
-			loop, ok := c.watchLoop(b, address)
+		b := p.body(part)
+		for _, address := range p.branchesFrom(b, f.Start) {
+			loop, ok := p.watchLoop(b, address)
 			if !ok {
 				return nil, false
 			}
@@ -30,12 +30,12 @@ func (c *Code) loopsToStart(f Function) (loops []Loop, ok bool) {
 	return loops, true
 }
 
-func (c *Code) watchLoop(b *body, address uint64) (Loop, bool) {
-	branch, ok := c.exactSite(address)
+func (p *Placer) watchLoop(b *body, address uint64) (Loop, bool) {
+	branch, ok := p.exactSite(address)
 	if !ok || !b.sound {
 		return Loop{}, false
 	}
-	inst, _ := c.decode(address)
+	inst, _ := p.decode(address)
 	if inst.Flow == isa.Jump {
 		return Loop{Branch: branch}, true
 	}
@@ -43,24 +43,17 @@ func (c *Code) watchLoop(b *body, address uint64) (Loop, bool) {
 	if !b.contains(next) {
 		return Loop{}, false
 	}
-	after, err := c.Place(Request{Kind: Literal, Address: next, Timed: true})
+	after, err := p.Place(Request{Kind: Literal, Address: next, Timed: true})
 	return Loop{branch, &after}, err == nil
 }
 
-// exactSite reports whether a probe may go on the instruction at address.
-func (c *Code) exactSite(address uint64) (Site, bool) {
-	inst, ok := c.decode(address)
-	cost, hazard := c.assess(&inst, address)
-	return Site{Address: address, Point: address, Cost: cost}, ok && hazard == isa.Harmless
-}
-
 // branchesFrom returns the jumps in b that lead to target, which is its start or outside it.
-func (c *Code) branchesFrom(b *body, target uint64) (sources []uint64) {
+func (p *Placer) branchesFrom(b *body, target uint64) (sources []uint64) {
 	if target == b.Start && !b.loopsToStart || target != b.Start && !slices.Contains(b.leaves, target) {
 		return nil
 	}
 	for address := b.Start; address < b.decodedEnd; {
-		inst, _ := c.decode(address)
+		inst, _ := p.decode(address)
 		if (inst.Flow == isa.Jump || inst.Flow == isa.Branch) && inst.Target == target {
 			sources = append(sources, address)
 		}

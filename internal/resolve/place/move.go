@@ -3,7 +3,6 @@ package place
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"utrace/internal/binary/isa"
 )
@@ -73,41 +72,9 @@ func (s *Site) pass(inst *isa.Inst, forward bool) {
 	s.lost.Memory = s.lost.Memory || inst.Is(isa.Stores) || change < 0
 }
 
-// Fence keeps the probes of other points from reaching or passing address, so
-// that hits come in the order of their points. It must precede Place.
-func (c *Code) Fence(address uint64) { c.fences[address] = true }
-
-// Place chooses the instruction for a point. The error says why there is none.
-func (c *Code) Place(r Request) (Site, error) {
-	if !c.file.IsCode(r.Address) {
-		return Site{}, errors.New("the address is not in the file's code")
-	}
-	if r.Function.Start == 0 {
-		r.Function, _ = c.FunctionAt(r.Address)
-	}
-	r.Function = c.sized(r.Function)
-	// Go recovers from faults as a matter of course.
-	r.FaultsWatched = r.FaultsWatched && r.Kind == Entry && !r.Function.Go
-	m := mover{Code: c, Request: r, start: Site{Address: r.Address, Point: r.Address}}
-	if f := r.Function; f.bounds().contains(r.Address) {
-		m.body = c.body(f.bounds())
-		if m.body.sound && !m.body.startsInstruction(r.Address) {
-			return Site{}, c.checkBoundary(f, r.Address)
-		}
-		m.countEachCallOnce()
-	}
-	if r.Timed {
-		m.Needs.Registers |= isa.SetOf(c.abi.StackPointer)
-		if r.Kind == Entry && c.abi.ReturnAddressSize == 0 {
-			m.Needs.Registers |= isa.SetOf(isa.LinkRegister)
-		}
-	}
-	return m.place()
-}
-
 // mover looks for an instruction equivalent to start.
 type mover struct {
-	*Code
+	*Placer
 	Request
 	// body is nil outside any known function.
 	body  *body
@@ -178,7 +145,8 @@ func (m *mover) cheapest(site Site, inst isa.Inst) Site {
 func (m *mover) fastNopAfter(site Site, marker isa.Inst) Site {
 	next := site.Address + uint64(marker.Length)
 	inst, ok := m.decode(next)
-	if cost, _ := m.assess(&inst, next); ok && marker.Is(isa.Nop) && cost == isa.Fast && !m.isEntered(m.Function, site.Address, next) {
+	cost, _ := m.assess(&inst, next)
+	if ok && marker.Is(isa.Nop) && cost == isa.Fast && !m.branches.isEntered(m.Function, site.Address, next) {
 		site.Address, site.Cost = next, cost
 	}
 	return site
@@ -200,6 +168,7 @@ func (m *mover) nearestSafe() (Site, bool) {
 	return site, ok
 }
 
+// goal is what a search looks for.
 type goal uint8
 
 const (
@@ -222,9 +191,12 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 		if forward {
 			site.Address += uint64(passed.Length)
 			inst, ok = m.decode(site.Address)
-		} else if site.Address, ok = m.body.previous(site.Address); ok {
-			inst, ok = m.decode(site.Address)
-			passed = inst
+		} else {
+			site.Address, ok = m.body.previous(site.Address)
+			if ok {
+				inst, ok = m.decode(site.Address)
+				passed = inst
+			}
 		}
 		site.pass(&passed, forward)
 		site.PassesFault = site.PassesFault || m.FaultsWatched && passed.Is(isa.MayFault)
@@ -232,9 +204,9 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 			break
 		}
 		cost, hazard := m.assess(&inst, site.Address)
-		if hazard == isa.Harmless && m.mayStopAt(&inst, cost, want) {
+		if hazard == isa.Harmless && m.mayStopAt(&inst, site.Address, want) {
 			site.Cost = cost
-			return site, !m.isEntered(m.Function, min(from, site.Address), max(from, site.Address))
+			return site, !m.branches.isEntered(m.Function, min(from, site.Address), max(from, site.Address))
 		}
 	}
 	return Site{}, false
@@ -242,7 +214,8 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 
 // mayPass judges the instruction that was just passed to reach site.
 func (m *mover) mayPass(inst *isa.Inst, site Site, want goal) bool {
-	if inst.Flow != isa.Next || inst.Is(isa.LoadsExclusive) || inst.Writes.Has(m.abi.StackPointer) && want != safeAtAnyLoss {
+	losesStack := inst.Writes.Has(m.abi.StackPointer) && want != safeAtAnyLoss
+	if inst.Flow != isa.Next || inst.Is(isa.LoadsExclusive) || losesStack {
 		return false
 	}
 	if m.KeepStack && (site.StackDelta != 0 || inst.Writes.Has(isa.LinkRegister)) {
@@ -254,7 +227,8 @@ func (m *mover) mayPass(inst *isa.Inst, site Site, want goal) bool {
 	switch want {
 	case cheaper:
 		// A call that dies of a fault, or recovers from it, is still a call.
-		if inst.Is(isa.MayFault) && !m.FaultsWatched || inst.Hazard == isa.Repeats || m.Timed && !inst.Is(isa.Light) || m.fences[site.Address] {
+		mayFault := inst.Is(isa.MayFault) && !m.FaultsWatched
+		if mayFault || inst.Hazard == isa.Repeats || m.Timed && !inst.Is(isa.Light) || m.fences[site.Address] {
 			return false
 		}
 		return !m.Needs.meet(site.lost)
@@ -265,12 +239,14 @@ func (m *mover) mayPass(inst *isa.Inst, site Site, want goal) bool {
 	}
 }
 
-func (m *mover) mayStopAt(inst *isa.Inst, cost isa.Cost, want goal) bool {
+func (m *mover) mayStopAt(inst *isa.Inst, address uint64, want goal) bool {
+	cost, hazard := m.options.Costs(inst, address)
 	switch {
 	case inst.Is(isa.Nop) && m.hasMarkers:
 		// It may be a marker, and all probes on one must agree on its semaphore.
 		return false
-	case inst.Hazard == isa.PushesReturnAddress && !m.options.NoShadowStacks:
+	case hazard == isa.PushesReturnAddress:
+		// A file that rules out shadow stacks is trusted only where the user chose the place.
 		return false
 	case want != cheaper:
 		return true
@@ -279,9 +255,4 @@ func (m *mover) mayStopAt(inst *isa.Inst, cost isa.Cost, want goal) bool {
 	}
 	// The fast path maps a trampoline into the target, so it is kept for markers.
 	return cost == isa.Emulated
-}
-
-// isCold reports whether f is a part of another function.
-func (c *Code) isCold(f Function) bool {
-	return strings.Contains(f.Name, ".cold") && !f.Go || c.hasFrame(f.Start)
 }

@@ -30,7 +30,7 @@ func TestTraps(t *testing.T) {
 		"arm64": traps(t, armCompiler),
 	} {
 		t.Run(name, func(t *testing.T) {
-			code, abi := s.code(place.Options{}), isa.ABIOf(s.file.ELF.Machine)
+			code, abi := s.code(setting{}), isa.ABIOf(s.file.ELF.Machine)
 			checked := 0
 			for _, f := range s.functions {
 				want, ok := s.symbols[f.Name+".site"]
@@ -49,7 +49,7 @@ func TestTraps(t *testing.T) {
 				if site := mustPlace(t, code, request); site.Moved() != int64(want.Address) {
 					t.Errorf("%s with values: +%d, want +%d", f.Name, site.Moved(), want.Address)
 				}
-				if moved := mustPlace(t, s.code(place.Options{NoMove: true}), entry(f)).Moved(); (moved != 0) != strings.HasPrefix(f.Name, "unsafe_") {
+				if moved := mustPlace(t, s.code(setting{NoMove: true}), entry(f)).Moved(); (moved != 0) != strings.HasPrefix(f.Name, "unsafe_") {
 					t.Errorf("%s with NoMove: +%d", f.Name, moved)
 				}
 			}
@@ -79,14 +79,14 @@ func TestGoRestartsSequencesOnArm(t *testing.T) {
 	for i := range s.functions {
 		s.functions[i].Go = true
 	}
-	if site := mustPlace(t, s.code(place.Options{NoMove: true}), entry(s.function(t, "go_global"))); site.Moved() != 4 {
+	if site := mustPlace(t, s.code(setting{NoMove: true}), entry(s.function(t, "go_global"))); site.Moved() != 4 {
 		t.Errorf("%+v, want +4", site)
 	}
 }
 
 func TestValuesFollowTheProbe(t *testing.T) {
 	s := traps(t, x86Compiler)
-	code, abi := s.code(place.Options{}), isa.ABIOf(s.file.ELF.Machine)
+	code, abi := s.code(setting{}), isa.ABIOf(s.file.ELF.Machine)
 	sp := fetch.InRegister(abi.StackPointer)
 
 	f := s.function(t, "move_past_frame")
@@ -110,13 +110,13 @@ func TestValuesFollowTheProbe(t *testing.T) {
 func TestWhatHoldsAProbeBack(t *testing.T) {
 	s := traps(t, x86Compiler)
 	f := s.function(t, "move_past_frame")
-	for name, change := range map[string]func(*place.Code, *place.Request){
-		"a kernel return probe": func(_ *place.Code, r *place.Request) { r.KeepStack = true },
-		"a literal address":     func(_ *place.Code, r *place.Request) { r.Kind = place.Literal },
-		"the start of a span":   func(_ *place.Code, r *place.Request) { r.Kind, r.Timed = place.Line, true },
-		"another point":         func(c *place.Code, _ *place.Request) { c.Fence(f.Start + 4) },
+	for name, change := range map[string]func(analysis, *place.Request){
+		"a kernel return probe": func(_ analysis, r *place.Request) { r.KeepStack = true },
+		"a literal address":     func(_ analysis, r *place.Request) { r.Kind = place.Literal },
+		"the start of a span":   func(_ analysis, r *place.Request) { r.Kind, r.Timed = place.Line, true },
+		"another point":         func(c analysis, _ *place.Request) { c.Fence(f.Start + 4) },
 	} {
-		code, request := s.code(place.Options{}), entry(f)
+		code, request := s.code(setting{}), entry(f)
 		change(code, &request)
 		if site := mustPlace(t, code, request); site.Moved() != 0 {
 			t.Errorf("%s: moved by %d", name, site.Moved())
@@ -127,7 +127,7 @@ func TestWhatHoldsAProbeBack(t *testing.T) {
 func TestUnsafeLiteralAddresses(t *testing.T) {
 	x86, arm := traps(t, x86Compiler), traps(t, armCompiler)
 	literal := func(s *subject, name string, offset uint64) (place.Site, error) {
-		return s.code(place.Options{}).Place(place.Request{Kind: place.Literal, Address: s.function(t, name).Start + offset})
+		return s.code(setting{}).Place(place.Request{Kind: place.Literal, Address: s.function(t, name).Start + offset})
 	}
 	if site, err := literal(x86, "inner_repeat", 5); err != nil || site.Moved() != 2 {
 		t.Errorf("rep lodsb: %+v, %v", site, err)
@@ -139,7 +139,7 @@ func TestUnsafeLiteralAddresses(t *testing.T) {
 		t.Errorf("between ldxr and stxr: %+v", site)
 	}
 	start := x86.function(t, "inner_syscall").Start
-	code := x86.code(place.Options{})
+	code := x86.code(setting{})
 	if err := code.CheckBoundary(start + 5); err != nil {
 		t.Error(err)
 	}

@@ -38,7 +38,7 @@ func TestEveryEntryOfRealFiles(t *testing.T) {
 	for name, path := range realFiles {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, path)
-			code, frames := s.code(place.Options{NoShadowStacks: true}), cfi.Load(s.file)
+			code, frames := s.code(setting{NoShadowStacks: true}), cfi.Load(s.file)
 			targets := map[uint64]bool{}
 			for _, f := range s.functions {
 				s.eachInstruction(f, func(_ uint64, inst *isa.Inst) { targets[inst.Target] = targets[inst.Target] || inst.Flow != isa.Next })
@@ -79,7 +79,7 @@ func TestEveryReturnOfRealFiles(t *testing.T) {
 	for name, path := range realFiles {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, path)
-			code := s.code(place.Options{NoMove: true})
+			code := s.code(setting{NoMove: true})
 			reached := map[uint64]bool{}
 			for _, f := range s.functions {
 				for _, exit := range code.Exits(f, place.Needs{}).Sites {
@@ -112,7 +112,7 @@ func TestGoEntriesFollowTheStackCheck(t *testing.T) {
 		t.Run(arch, func(t *testing.T) {
 			s := open(t, fixture.Build(t, fixture.Program{Compiler: "go", Sources: []string{"place/workload/main.go"},
 				Env: []string{"GOARCH=" + arch, "CGO_ENABLED=0"}}))
-			code, checked := s.code(place.Options{NoMove: true}), 0
+			code, checked := s.code(setting{NoMove: true}), 0
 			for _, f := range s.functions {
 				// The code that calls morestack follows the last return or jump before it.
 				var block, restart, lastCheck uint64
@@ -148,7 +148,7 @@ func BenchmarkEntries(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				code := s.code(place.Options{NoShadowStacks: true})
+				code := s.code(setting{NoShadowStacks: true})
 				for i := 0; i < len(s.functions); i += step {
 					_, _ = code.Place(entry(s.functions[i]))
 				}

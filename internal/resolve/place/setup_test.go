@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"utrace/internal/backend/uprobe/kernel"
 	"utrace/internal/binary/cfi"
 	"utrace/internal/binary/gotable"
 	"utrace/internal/binary/object"
@@ -55,9 +56,26 @@ func (s *subject) functionAt(address uint64) (place.Function, bool) {
 	return s.functions[i], true
 }
 
-func (s *subject) code(options place.Options) *place.Code {
-	return place.New(s.file, options, s.functionAt)
+// analysis is everything that the package can be asked about one file.
+type analysis struct {
+	*place.ExitFinder
+	calls *place.CallTargets
 }
+
+// setting is what a run would know of its user and its kernel.
+type setting struct {
+	NoMove, FastNops, NoShadowStacks, SoundKernelReturns bool
+}
+
+func analyse(file *object.File, s setting, functionAt func(uint64) (place.Function, bool)) analysis {
+	traits := kernel.Traits{FastNops: s.FastNops, NoShadowStacks: s.NoShadowStacks}
+	code := place.NewCode(file, cfi.Load(file), functionAt)
+	calls := place.NewCallTargets(code)
+	placer := place.NewPlacer(code, place.Options{NoMove: s.NoMove, Costs: traits.Assess, SoundKernelReturns: s.SoundKernelReturns})
+	return analysis{place.NewExitFinder(placer, calls), calls}
+}
+
+func (s *subject) code(options setting) analysis { return analyse(s.file, options, s.functionAt) }
 
 func (s *subject) function(t testing.TB, name string) place.Function {
 	t.Helper()
@@ -85,7 +103,7 @@ func entry(f place.Function) place.Request {
 	return place.Request{Kind: place.Entry, Address: f.Start, Function: f}
 }
 
-func mustPlace(t testing.TB, code *place.Code, request place.Request) place.Site {
+func mustPlace(t testing.TB, code analysis, request place.Request) place.Site {
 	t.Helper()
 	site, err := code.Place(request)
 	if err != nil {

@@ -13,16 +13,26 @@ import (
 // branches into all its code, so that a damaged one is not scanned without end.
 const maxSegments = 64
 
+// branchIndex knows the ways in which control can reach an instruction, from its own
+// function or from anywhere else in the file.
+type branchIndex struct {
+	*Code
+	// Each table is built when it is first needed.
+	targets *targets
+	callers *callers
+}
+
+// segment is bytes of the file at their link-time address.
 type segment struct {
 	start uint64
 	bytes []byte
 }
 
 // loaded returns the file's segments that have all the flags.
-func (c *Code) loaded(flags elf.ProgFlag) (segments []segment) {
-	for _, p := range c.file.ELF.Progs {
+func (x *branchIndex) loaded(flags elf.ProgFlag) (segments []segment) {
+	for _, p := range x.file.ELF.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&flags == flags {
-			segments = append(segments, segment{p.Vaddr, c.file.Slice(p.Off, p.Filesz)})
+			segments = append(segments, segment{p.Vaddr, x.file.Slice(p.Off, p.Filesz)})
 		}
 	}
 	if len(segments) > maxSegments {
@@ -33,15 +43,15 @@ func (c *Code) loaded(flags elf.ProgFlag) (segments []segment) {
 
 // instructions returns the executable segments, less the data that some linkers
 // put in them before and after the code.
-func (c *Code) instructions() []segment {
-	if c.loaded(0) == nil {
+func (x *branchIndex) instructions() []segment {
+	if x.loaded(0) == nil {
 		return nil
 	}
-	segments := c.loaded(elf.PF_X)
+	segments := x.loaded(elf.PF_X)
 	for i, s := range segments {
 		size := uint64(len(s.bytes))
 		first, end := size, uint64(0)
-		for _, section := range c.file.ELF.Sections {
+		for _, section := range x.file.ELF.Sections {
 			if offset := section.Addr - s.start; section.Flags&elf.SHF_EXECINSTR != 0 && offset < size {
 				first, end = min(first, offset), max(end, offset+min(section.Size, size-offset))
 			}
@@ -89,26 +99,27 @@ func (t *targets) markPointers(data []byte) {
 
 // fileTargets knows the long branches, the symbols, and the addresses that code
 // forms or data holds.
-func (c *Code) fileTargets() *targets {
-	if c.targets != nil {
-		return c.targets
+func (x *branchIndex) fileTargets() *targets {
+	if x.targets != nil {
+		return x.targets
 	}
-	t := &targets{code: c.instructions()}
-	c.targets = t
+	t := &targets{code: x.instructions()}
+	x.targets = t
 	for _, s := range t.code {
 		t.marks = append(t.marks, newBitmap(uint64(len(s.bytes))))
 	}
 	for _, s := range t.code {
-		isa.ScanBranches(c.machine, s.bytes, s.start, func(_, target uint64) { t.mark(target) })
-		isa.ScanAddresses(c.machine, s.bytes, s.start, t.mark)
+		isa.ScanBranches(x.machine, s.bytes, s.start, func(_, target uint64) { t.mark(target) })
+		isa.ScanAddresses(x.machine, s.bytes, s.start, t.mark)
 	}
 	for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
-		for table := c.file.Stored(c.file.ELF.SectionByType(kind)); len(table) >= elf.Sym64Size; table = table[elf.Sym64Size:] {
+		table := x.file.Stored(x.file.ELF.SectionByType(kind))
+		for ; len(table) >= elf.Sym64Size; table = table[elf.Sym64Size:] {
 			t.mark(binary.LittleEndian.Uint64(table[8:]))
 		}
 	}
 	// Relocations are loaded too, so this finds the pointers of a PIE.
-	for _, s := range c.loaded(0) {
+	for _, s := range x.loaded(0) {
 		t.markPointers(s.bytes[min(-s.start%8, uint64(len(s.bytes))):])
 	}
 	return t
@@ -116,9 +127,10 @@ func (c *Code) fileTargets() *targets {
 
 // isEntered reports whether control may arrive after first and up to last in
 // another way than by running on from first.
-func (c *Code) isEntered(f Function, first, last uint64) bool {
-	b := c.body(f.bounds())
-	if c.complete(f, b); b.opaque || last >= b.End {
+func (x *branchIndex) isEntered(f Function, first, last uint64) bool {
+	b := x.body(f.bounds())
+	x.complete(f, b)
+	if b.opaque || last >= b.End {
 		return true
 	}
 	for address := first + 1; address <= last; address++ {
@@ -126,116 +138,86 @@ func (c *Code) isEntered(f Function, first, last uint64) bool {
 			return true
 		}
 	}
-	t := c.fileTargets()
+	t := x.fileTargets()
 	for address := first + 1; address <= last; address++ {
 		// A mark inside an instruction comes from bytes that only look like a branch.
 		if t.has(address) && (!b.sound || b.startsInstruction(address)) {
 			return true
 		}
 	}
-	return c.hasShortJumpFromOutside(b, Range{first + 1, last + 1})
+	return x.hasShortJumpFromOutside(b, Range{first + 1, last + 1})
 }
 
 // complete adds the ways into b that are not direct branches.
-func (c *Code) complete(f Function, b *body) {
+func (x *branchIndex) complete(f Function, b *body) {
 	if b.completed {
 		return
 	}
 	b.completed = true
-	pads, ok := c.landingPads(b.Start)
+	pads, ok := x.landingPads(b.Start)
 	b.opaque = !ok
 	for _, pad := range pads {
 		b.enter(pad)
 	}
-	c.enterSwitchCases(b, b)
-	for _, bounds := range c.coldParts(f, b) {
-		c.enterSwitchCases(b, c.body(bounds))
+	x.enterSwitchCases(b, b)
+	for _, bounds := range x.coldParts(f, b) {
+		x.enterSwitchCases(b, x.body(bounds))
 	}
-}
-
-func (c *Code) landingPads(address uint64) ([]uint64, bool) {
-	if !c.hasLandingPads {
-		return nil, true
-	}
-	return c.frames.LandingPads(address)
 }
 
 // coldParts adds to those with a name the code that b jumps to with its frame
 // still on the stack.
-func (c *Code) coldParts(f Function, b *body) []Range {
+func (x *branchIndex) coldParts(f Function, b *body) []Range {
 	parts := slices.Clone(f.Cold)
 	for _, target := range b.leaves {
 		if slices.ContainsFunc(parts, func(part Range) bool { return part.contains(target) }) {
 			continue
 		}
-		if start, end, ok := c.frames.Range(target); ok && (start != target || c.hasFrame(target)) {
+		if start, end, ok := x.frames.Range(target); ok && (start != target || x.hasFrame(target)) {
 			parts = append(parts, Range{start, end})
 		}
 	}
 	return parts
 }
 
-// enterSwitchCases marks in b the targets of the indirect jumps of part. Every
-// address that part forms is taken for a table of offsets from itself, for as
-// long as its entries lead to code. Tables of pointers are left to fileTargets.
-func (c *Code) enterSwitchCases(b, part *body) {
-	if !part.jumpsIndirectly {
-		return
-	}
-	// An offset from a label can lead anywhere.
-	b.opaque = b.opaque || part.takesLabels || !part.sound
-	const maxCases = 1 << 16
-	slices.Sort(part.tables)
-	part.tables = slices.Compact(part.tables)
-	for _, table := range part.tables {
-		entries := c.file.BytesAt(table)
-		for entries = entries[:min(len(entries), 4*maxCases)]; len(entries) >= 4; entries = entries[4:] {
-			target := table + uint64(int32(binary.LittleEndian.Uint32(entries)))
-			if b.startsInstruction(target) {
-				b.enter(target)
-			} else if !c.fileTargets().covers(target) {
-				break
-			}
-		}
-	}
-}
-
 // shortJumpsFromOutside yields the opcode and target of what may be a two-byte
 // jump from a neighbour of b into window.
-func (c *Code) shortJumpsFromOutside(b *body, window Range) iter.Seq2[uint64, uint64] {
+func (x *branchIndex) shortJumpsFromOutside(b *body, window Range) iter.Seq2[uint64, uint64] {
 	return func(yield func(opcode, target uint64) bool) {
-		if c.machine != elf.EM_X86_64 {
+		if x.machine != elf.EM_X86_64 {
 			return
 		}
 		first, end := window.Start-min(window.Start, isa.ShortReach), window.End+isa.ShortReach
-		for first < window.Start && !c.file.IsCode(first) {
+		for first < window.Start && !x.file.IsCode(first) {
 			first++
 		}
-		code := c.file.BytesAt(first)
+		code := x.file.BytesAt(first)
 		for source := first; source < min(end, first+uint64(len(code))); source++ {
 			if b.sound && b.contains(source) {
 				source = b.End - 1
 				continue
 			}
-			if target, ok := isa.ShortTarget(code[source-first:], source); ok && window.contains(target) && !yield(source, target) {
+			target, ok := isa.ShortTarget(code[source-first:], source)
+			if ok && window.contains(target) && !yield(source, target) {
 				return
 			}
 		}
 	}
 }
 
-func (c *Code) hasShortJumpFromOutside(b *body, window Range) bool {
-	for opcode, target := range c.shortJumpsFromOutside(b, window) {
+func (x *branchIndex) hasShortJumpFromOutside(b *body, window Range) bool {
+	for opcode, target := range x.shortJumpsFromOutside(b, window) {
 		if b.sound && !b.startsInstruction(target) {
 			continue
 		}
-		if _, verdict := c.confirmBranch(opcode, target); verdict != refuted {
+		if _, verdict := x.confirmBranch(opcode, target); verdict != refuted {
 			return true
 		}
 	}
 	return false
 }
 
+// confirmation is what decoding makes of bytes that look like a branch.
 type confirmation uint8
 
 const (
@@ -252,20 +234,20 @@ type branch struct {
 }
 
 // confirmBranch decodes the function around an opcode that a scan saw.
-func (c *Code) confirmBranch(opcode, target uint64) (branch, confirmation) {
-	bounds, ok := c.boundsAt(opcode)
-	if !ok || !c.body(bounds).sound {
+func (x *branchIndex) confirmBranch(opcode, target uint64) (branch, confirmation) {
+	bounds, ok := x.boundsAt(opcode)
+	if !ok || !x.body(bounds).sound {
 		return branch{}, undecided
 	}
-	address, inst := c.instructionAround(c.body(bounds), opcode)
+	address, inst := x.instructionAround(x.body(bounds), opcode)
 	if inst.Flow == isa.Next || inst.Target != target {
 		return branch{}, refuted
 	}
 	return branch{address, inst, bounds}, confirmed
 }
 
-func (c *Code) instructionAround(b *body, address uint64) (uint64, isa.Inst) {
+func (x *branchIndex) instructionAround(b *body, address uint64) (uint64, isa.Inst) {
 	start, _ := b.previous(address + 1)
-	inst, _ := c.decode(start)
+	inst, _ := x.decode(start)
 	return start, inst
 }

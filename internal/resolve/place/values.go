@@ -47,32 +47,32 @@ func (s Site) Preserves(needs Needs) bool { return !needs.meet(s.lost) }
 // Rebase turns a value that holds at the site's Point into one that holds at its
 // Address. If the probe had to pass an instruction that may change the value,
 // it is unavailable.
-func (c *Code) Rebase(s Site, v fetch.Value) fetch.Value {
+func (p *Placer) Rebase(s Site, v fetch.Value) fetch.Value {
 	if s.Address == s.Point {
 		return v
 	}
 	var needs Needs
 	needs.addSteps(v)
-	needs.Registers &^= isa.SetOf(c.abi.ProgramCounter)
+	needs.Registers &^= isa.SetOf(p.abi.ProgramCounter)
 	if !s.Preserves(needs) {
 		v.Unavailable = reason.Overwritten.Because("may have changed before the first instruction that can be probed")
 		v.Expr, v.Length = nil, nil
 	}
-	v.Expr, v.Length = c.rebase(s, v.Expr), c.rebase(s, v.Length)
+	v.Expr, v.Length = p.rebase(s, v.Expr), p.rebase(s, v.Length)
 	v.Members = slices.Clone(v.Members)
 	for i, member := range v.Members {
-		v.Members[i] = c.Rebase(s, member)
+		v.Members[i] = p.Rebase(s, member)
 	}
 	return v
 }
 
-func (c *Code) rebase(s Site, expr fetch.Expr) fetch.Expr {
+func (p *Placer) rebase(s Site, expr fetch.Expr) fetch.Expr {
 	var rebased fetch.Expr
 	for _, step := range expr {
 		switch step {
-		case fetch.Step{Op: fetch.Register, Arg: int64(c.abi.StackPointer)}:
+		case fetch.Step{Op: fetch.Register, Arg: int64(p.abi.StackPointer)}:
 			rebased = append(rebased, fetch.Expr{step}.Plus(s.StackDelta)...)
-		case fetch.Step{Op: fetch.Register, Arg: int64(c.abi.ProgramCounter)}:
+		case fetch.Step{Op: fetch.Register, Arg: int64(p.abi.ProgramCounter)}:
 			rebased = append(rebased, fetch.AtAddress(s.Point)...)
 		default:
 			rebased = append(rebased, step)

@@ -30,7 +30,7 @@ type names struct {
 func (n *names) number(frame result.Frame) uint32 {
 	number, ok := n.numbers[frame]
 	if !ok {
-		// The texts point into files, which may be overwritten or closed.
+		// A name would keep its whole string table in memory.
 		frame.Function, frame.File = strings.Clone(frame.Function), strings.Clone(frame.File)
 		number = uint32(len(n.frames))
 		n.numbers[frame], n.frames = number, append(n.frames, &frame)

@@ -1,4 +1,4 @@
-package place
+package kernel
 
 import (
 	"sync"
@@ -6,15 +6,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// HostOptions describes the running kernel.
-func HostOptions() Options { return hostOptions() }
+// Host describes the running kernel.
+func Host() Traits { return host() }
 
-var hostOptions = sync.OnceValue(func() Options {
+var host = sync.OnceValue(func() Traits {
 	// The trampoline's system call fails when made from anywhere else: with EPROTO
 	// where the kernel patches 10-byte nops, with ENXIO where it patches 5-byte ones.
 	const uprobeSystemCall = 336
 	_, _, trampoline := unix.RawSyscall(uprobeSystemCall, 0, 0, 0)
-	return Options{
+	return Traits{
 		FastNops:           trampoline == unix.EPROTO,
 		NoShadowStacks:     !hasShadowStacks(),
 		SoundKernelReturns: trampoline == unix.EPROTO || trampoline == unix.ENXIO || returnsPassSeccomp(),

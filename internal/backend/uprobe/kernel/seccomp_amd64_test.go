@@ -1,4 +1,4 @@
-package place
+package kernel
 
 import (
 	"testing"
