@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"utrace/internal/host/safefile"
+	"utrace/internal/cli/output"
 )
 
 // outputFlags say where a report goes, and in which format.
@@ -49,60 +48,21 @@ func (o *outputFlags) settleFormat(csv bool) error {
 	return nil
 }
 
-// output is where a report goes. A file keeps what it held until the run has begun.
-type output struct {
-	*os.File
-	isOwn bool
-}
-
-func (o *outputFlags) open(standard *os.File) (output, error) {
-	switch o.path {
-	case "":
-		return output{File: standard}, nil
-	case "-", "/dev/stdout":
-		return output{File: os.Stdout}, nil
-	case "/dev/stderr":
-		return output{File: os.Stderr}, nil
-	}
-	file, err := safefile.Open(o.path, os.O_WRONLY|os.O_CREATE, 0o666)
-	return output{file, true}, err
-}
-
 // write is the whole life of the output of a command that traces nothing.
 func (o *outputFlags) write(print func(io.Writer) (status int, err error)) (int, error) {
-	out, err := o.open(os.Stdout)
+	out, err := output.Open(o.path, os.Stdout)
 	if err == nil {
-		err = out.begin()
+		err = out.Begin()
 	}
 	if err != nil {
 		return 0, err
 	}
 	status, err := print(out)
-	return status, out.end(err)
+	return status, out.End(err)
 }
 
 func (o *outputFlags) goesToTerminal(standard *os.File) bool {
 	return o.path == "" && isTerminal(standard) || o.path == "-" && isTerminal(os.Stdout)
-}
-
-// begin empties the file.
-func (o output) begin() error {
-	if info, err := o.Stat(); err != nil || !o.isOwn || !info.Mode().IsRegular() {
-		return err
-	}
-	return o.Truncate(0)
-}
-
-// end takes the error of the last write, and says what to report. A reader that
-// has gone, as head does, is no fault.
-func (o output) end(err error) error {
-	if o.isOwn {
-		err = errors.Join(err, o.Close())
-	}
-	if errors.Is(err, unix.EPIPE) {
-		return nil
-	}
-	return err
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

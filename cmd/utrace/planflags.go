@@ -17,7 +17,6 @@ import (
 // planFlags are the flags that decide which sites a probe gets.
 type planFlags struct {
 	resolve.Options
-	noMove bool
 }
 
 func addPlanFlags(flags *pflag.FlagSet) *planFlags {
@@ -25,7 +24,7 @@ func addPlanFlags(flags *pflag.FlagSet) *planFlags {
 	flags.BoolVar(&p.Latency, "latency", false, "time each call, from its entry to its return")
 	flags.Var((*returnsFlag)(&p.Returns), "returns", "see returns through `KIND` of probe: auto, instructions or kernel")
 	flags.BoolVar(&p.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
-	flags.BoolVar(&p.noMove, "no-move", false, "probe the very address, also where a later one is cheaper")
+	flags.BoolVar(&p.Placement.NoMove, "no-move", false, "probe the very address, also where a later one is cheaper")
 	flags.BoolVar(&p.NoDemangle, "no-demangle", false, "print C++ and Rust names as the linker has them")
 	flags.StringArrayVar(&p.DebugDirs, "debug-dir", nil, "also look for debug files in `DIR` (repeatable)")
 	flags.StringArrayVar(&p.SourceDirs, "source", nil, "also look for source files in `DIR` (repeatable)")
@@ -33,33 +32,43 @@ func addPlanFlags(flags *pflag.FlagSet) *planFlags {
 	return p
 }
 
-// build parses and resolves the probes.
+// build parses and resolves probes that are not going to be attached.
 func (p *planFlags) build(probeTexts []string, scope locate.Scope) (*plan.Plan, error) {
-	var probes []spec.Probe
-	for _, text := range probeTexts {
+	probes, err := parseProbes(probeTexts)
+	if err != nil {
+		return nil, err
+	}
+	options := p.options()
+	options.Scope, options.Placement = scope, place.HostOptions()
+	options.Placement.NoMove = p.Placement.NoMove
+	return resolve.Build(probes, options)
+}
+
+func parseProbes(texts []string) (probes []spec.Probe, err error) {
+	for _, text := range texts {
 		parsed, err := spec.Parse(text)
 		if err != nil {
 			return nil, err
 		}
 		probes = append(probes, parsed...)
 	}
-	return p.resolve(probes, scope)
+	return probes, nil
 }
 
-func (p *planFlags) resolve(probes []spec.Probe, scope locate.Scope) (*plan.Plan, error) {
+func (p *planFlags) options() resolve.Options {
 	options := p.Options
-	options.Scope, options.Placement = scope, place.HostOptions()
-	options.Placement.NoMove = p.noMove
 	if isTerminal(os.Stderr) {
 		options.Progress = os.Stderr
 	}
-	return resolve.Build(probes, options)
+	return options
 }
 
 // returnsFlag is a pflag.Value.
 type returnsFlag resolve.ReturnProbes
 
-var returnsNames = [...]string{resolve.AutoReturns: "auto", resolve.InstructionReturns: "instructions", resolve.KernelReturns: "kernel"}
+var returnsNames = [...]string{
+	resolve.AutoReturns: "auto", resolve.InstructionReturns: "instructions", resolve.KernelReturns: "kernel",
+}
 
 func (r *returnsFlag) String() string { return returnsNames[*r] }
 

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"utrace/internal/backend"
-	"utrace/internal/backend/uprobe"
-	"utrace/internal/resolve/locate"
+	"utrace/internal/cli/signals"
 	"utrace/internal/run"
 	"utrace/internal/run/process"
 )
@@ -22,8 +20,6 @@ type runFlags struct {
 	request run.Request
 	plan    *planFlags
 	options backend.Options
-	// onlyCounts is set by a command that reports no single hits.
-	onlyCounts bool
 }
 
 func addRunFlags(flags *pflag.FlagSet) *runFlags {
@@ -36,67 +32,67 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.BoolVarP(&r.request.NoInherit, "no-inherit", "i", false, "leave out the command's descendants")
 	flags.BoolVar(&r.request.NoPtrace, "no-ptrace", false, "follow descendants without ptrace, for a command that uses it")
 	flags.StringVar(&r.request.User, "user", "", "run the command as the user `NAME`")
-	flags.VarP(&durationFlag{&r.request.Duration, "s"}, "duration", "d", "end the run after `TIME`, such as 10s or 500ms")
-	flags.Var((*percentFlag)(&r.request.MaxOverhead), "max-overhead", "detach the hottest probes when they cost more than `PERCENT` of a CPU")
-	flags.StringVar((*string)(&r.options.Link), "attach", string(backend.AutoLinks), "the `KIND` of link: auto, multi or perf")
+	flags.VarP(&durationFlag{&r.request.Duration, "s"}, "duration", "d",
+		"end the run after `TIME`, such as 10s or 500ms")
+	flags.Var((*percentFlag)(&r.request.MaxOverhead), "max-overhead",
+		"detach the hottest probes when they cost more than `PERCENT` of a CPU")
+	flags.StringVar((*string)(&r.options.Link), "attach", string(backend.AutoLinks),
+		"the `KIND` of link: auto, multi or perf")
 	r.plan = addPlanFlags(flags)
 	flags.BoolVar(&r.options.Raw, "raw", false, "leave the probes' own cost in durations")
-	flags.Var(&durationFlag{&r.options.Slower, ""}, "slower", "keep only calls that take at least `TIME`; implies --latency")
+	flags.Var(&durationFlag{&r.options.Slower, ""}, "slower",
+		"keep only calls that take at least `TIME`; implies --latency")
 	r.options.StringLength = backend.DefaultStringLength
-	flags.Var(&sizeFlag{&r.options.StringLength, backend.MaxStringLength}, "strlen", "read up to `N` bytes of each string")
-	r.addStackFlags(flags)
+	flags.Var(&sizeFlag{&r.options.StringLength, backend.MaxStringLength}, "strlen",
+		"read up to `N` bytes of each string")
+	r.options.StackSize, r.options.Buffer = backend.DefaultStackSize, backend.DefaultBuffer
+	flags.Var(&sizeFlag{&r.options.StackSize, backend.MaxStackSize}, "stack-size",
+		"unwind up to `SIZE` bytes of each stack")
+	flags.Var(&sizeFlag{&r.options.Buffer, backend.MaxBuffer}, "buffer",
+		"the `SIZE` of the ring that printed hits, and stacks, wait in")
 	return r
 }
 
 // addGroupFlags adds the flags of the commands that count by value.
 func (r *runFlags) addGroupFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&r.options.By, "by", nil, "also count by these `KEYS`: "+strings.Join(groupKeys, ","))
+	flags.StringSliceVar(&r.options.By, "by", nil, "also count by these `KEYS`: "+strings.Join(run.GroupKeys, ","))
 	flags.StringVar(&r.options.Histogram, "hist", "", "draw a histogram of the value `NAME`, instead of counting by it")
 	flags.Var(&sizeFlag{&r.options.Groups, backend.MaxGroupsMemory}, "groups", "make room for `N` groups")
 }
 
-var groupKeys = []string{"pid", "tid", "comm", "site", "stack"}
+// foregroundRun is a run that has the process to itself, and takes its signals.
+type foregroundRun struct {
+	*run.Run
+	interrupted context.Context
+	relay       *signals.Relay
+}
 
-// prepare does all that comes before a run. Its caller closes the Signals.
-func (r *runFlags) prepare(command []string) (config run.Config, err error) {
-	if len(r.probes) == 0 {
-		return config, errors.New("no probe: name one with -e, as in -e 'zsh:z*'")
+// prepare does all that comes before a run starts. Its caller closes the result.
+func (r *runFlags) prepare(command []string) (*foregroundRun, error) {
+	probes, err := parseProbes(r.probes)
+	if err != nil {
+		return nil, err
 	}
-	for i, key := range r.options.By {
-		if !slices.Contains(groupKeys, key) {
-			return config, fmt.Errorf("--by takes %s, not %q; a value is counted by when the probe names it", strings.Join(groupKeys, ", "), key)
-		}
-		if slices.Index(r.options.By, key) < i {
-			return config, fmt.Errorf("--by has %s twice", key)
-		}
-	}
-	if len(r.request.PIDs) > 0 && len(command) > 0 && strings.Trim(command[0], "0123456789") == "" {
-		return config, fmt.Errorf("%s would be a command; put commas between the ids of -p, or quotes around them", command[0])
-	}
-	r.options.Histogram = strings.TrimPrefix(r.options.Histogram, "$")
-	r.plan.Latency = r.plan.Latency || r.options.Slower > 0
-	r.options.NoCache = r.plan.NoCache
 	r.request.Command = command
-	r.settleStacks()
-
-	config = run.Config{Load: uprobe.Load, Options: r.options, Warn: warn}
-	if config.Target, err = run.Find(r.request); err != nil {
-		return config, err
+	process.RaiseFileLimit()
+	f := &foregroundRun{}
+	f.Run, err = run.New(run.Config{Probes: probes, Request: r.request, Resolve: r.plan.options(), Gather: r.options})
+	if err != nil {
+		return nil, err
 	}
-	if config.Options.Link, err = uprobe.ChooseLinks(r.options.Link); err != nil {
-		return config, err
-	}
-	r.plan.FaultsWatched = r.onlyCounts && len(r.options.By) == 0 && config.Target.WatchesFaults(config.Options.Link)
-	scope := locate.Scope{Command: config.Target.Program(), PIDs: config.Target.Processes(), Gathered: r.request.Follow || r.request.Cgroup != ""}
-	if config.Plan, err = r.plan.build(r.probes, scope); err != nil {
-		return config, err
-	}
-	for _, note := range config.Plan.Notes {
+	for _, note := range f.Plan.Notes {
 		warn(note)
 	}
-	config.Signals, err = process.CatchSignals(len(command) > 0)
-	return config, err
+	f.interrupted, f.relay, err = signals.Catch(len(command) > 0)
+	return f, err
 }
+
+func (f *foregroundRun) start(warn func(message string)) (*run.Session, error) {
+	return f.Start(f.interrupted, run.Hooks{Warn: warn, Starting: f.relay.To})
+}
+
+// close leaves the run's files to the exit of the process, which is quicker.
+func (f *foregroundRun) close() { f.relay.Close() }
 
 // finish detaches, with progress on a terminal, and returns the command's status.
 func finish(session *run.Session) int {

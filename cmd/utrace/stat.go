@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"utrace/internal/backend"
+	"utrace/internal/cli/output"
 	"utrace/internal/render"
 	"utrace/internal/result"
 	"utrace/internal/run"
@@ -27,9 +28,9 @@ var statCommand = command{
 	takesCommand: true,
 	flags: func(flags *pflag.FlagSet) runner {
 		s := &stat{runFlags: addRunFlags(flags), repeat: 1}
-		s.onlyCounts = true
 		s.addGroupFlags(flags)
-		flags.StringVar(&s.options.Weight, "weight", "", "sum the value `NAME`, instead of counting by it; profiles are then scaled by it")
+		flags.StringVar(&s.options.Weight, "weight", "",
+			"sum the value `NAME`, instead of counting by it; profiles are then scaled by it")
 		flags.IntVar(&s.top, "top", 0, "show the `N` most frequent groups (default: 10 in a table, else all)")
 		flags.VarP(&durationFlag{&s.interval, "ms"}, "interval-print", "I", "report every `MS` milliseconds")
 		flags.IntVarP(&s.repeat, "repeat", "r", 1, "run the command `N` times, and report the mean")
@@ -47,7 +48,7 @@ type stat struct {
 	interval    time.Duration
 	separator   string
 
-	out output
+	out output.File
 	// total sums the runs so far, and counts holds the counts of each.
 	total  *result.Snapshot
 	counts [][]uint64
@@ -79,37 +80,39 @@ func (s *stat) run(command []string) (status int, err error) {
 	if err := s.check(command); err != nil {
 		return 0, err
 	}
-	config, err := s.prepare(command)
+	prepared, err := s.prepare(command)
 	if err != nil {
 		return 0, err
 	}
-	defer config.Signals.Close()
-	if s.out, err = s.output.open(os.Stderr); err != nil {
+	defer prepared.close()
+	if s.out, err = output.Open(s.output.path, os.Stderr); err != nil {
 		return 0, err
 	}
 	for done := false; !done; {
-		session, err := run.Start(config)
+		session, err := prepared.start(warn)
 		if errors.Is(err, run.ErrInterrupted) && s.total != nil {
-			return status, s.out.end(s.reportTotal())
+			return status, s.out.End(s.reportTotal())
 		}
 		if err != nil {
 			return 0, errors.Join(err, s.reportTotal())
 		}
 		err = s.watch(session)
 		// The report comes before the detach, which can be slow.
-		if done = err != nil || len(s.counts) == s.repeat || session.Interrupted(); done {
+		done = err != nil || len(s.counts) == s.repeat || session.Interrupted()
+		if done {
 			if err == nil {
 				err = s.reportTotal()
 			}
-			err = s.out.end(err)
+			err = s.out.End(err)
 			// A detach mostly waits 0.1 s if anything has the file mapped, and
 			// otherwise not at all. Stacks are read until the detach.
-			if config.Options.Stacks == backend.NoStacks {
+			if !slices.Contains(s.options.By, "stack") {
 				session.End()
-				config.Plan.Close()
+				prepared.Close()
 			}
 		}
-		if status = finish(session); err != nil {
+		status = finish(session)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -118,7 +121,7 @@ func (s *stat) run(command []string) (status int, err error) {
 
 // watch reports the intervals of one run, and adds it to the total.
 func (s *stat) watch(session *run.Session) error {
-	if err := s.out.begin(); err != nil {
+	if err := s.out.Begin(); err != nil {
 		return err
 	}
 	var ticks <-chan time.Time
@@ -134,7 +137,8 @@ func (s *stat) watch(session *run.Session) error {
 		}
 		snapshot, err := session.Snapshot()
 		if err == nil && s.interval > 0 {
-			_, err = s.out.Write(s.render(render.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed, Top: s.top}))
+			interval := render.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed, Top: s.top}
+			_, err = s.out.Write(s.render(interval))
 		}
 		if err != nil {
 			return err
@@ -146,7 +150,8 @@ func (s *stat) watch(session *run.Session) error {
 	for i := range counts {
 		counts[i] = latest.Events[i].Count
 	}
-	if s.counts = append(s.counts, counts); s.total == nil {
+	s.counts = append(s.counts, counts)
+	if s.total == nil {
 		s.total = latest
 	} else {
 		s.total.Add(latest)

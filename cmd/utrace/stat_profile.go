@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"utrace/internal/render"
 	"utrace/internal/render/profile"
@@ -44,5 +45,6 @@ func (s *stat) reportProfile() error {
 		warn(warning)
 	}
 	timed := slices.ContainsFunc(s.total.Events, func(e result.Event) bool { return e.Latency != nil })
-	return s.profileWriter()(s.out, s.total, profile.Measure{Value: s.options.Weight, Latency: timed})
+	measure := profile.Measure{Value: strings.TrimPrefix(s.options.Weight, "$"), Latency: timed}
+	return s.profileWriter()(s.out, s.total, measure)
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"utrace/internal/backend"
+	"utrace/internal/cli/output"
 	"utrace/internal/render/top"
 	"utrace/internal/run"
 )
@@ -43,29 +45,36 @@ func runTop(s *stat, command []string) (int, error) {
 		return s.run(command)
 	}
 	s.options.Stacks = backend.RequestedStacks
-	config, err := s.prepare(command)
+	prepared, err := s.prepare(command)
 	if err != nil {
 		return 0, err
 	}
-	defer config.Signals.Close()
+	defer prepared.close()
 	aside, err := top.NewAside()
 	if err != nil {
 		return 0, err
 	}
 	defer aside.Close()
-	config.Warn = aside.Warn
 	var session *run.Session
-	if err := aside.Divert(func() (err error) { session, err = run.Start(config); return err }); err != nil {
+	err = aside.Divert(func() (err error) {
+		session, err = prepared.start(aside.Warn)
+		return err
+	})
+	if err != nil {
 		return 0, err
 	}
-	err = top.Show(session, aside, describeTarget(s.request), s.interval)
+	var onDemand top.StackSource
+	if !slices.Contains(s.options.By, "stack") {
+		onDemand = session.Stacks()
+	}
+	err = top.Show(session, onDemand, aside, describeTarget(s.request), s.interval)
 	quit := session.Quit()
 	aside.Replay(os.Stdout)
 	for _, warning := range aside.Warnings() {
 		warn(warning)
 	}
 	if err == nil {
-		s.out, s.interval = output{File: os.Stdout}, 0
+		s.out, s.interval = output.File{File: os.Stdout}, 0
 		if s.total, err = session.Snapshot(); err == nil {
 			_ = s.reportTotal() // If the terminal is gone, nobody is left to tell.
 		}

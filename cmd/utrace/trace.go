@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"utrace/internal/backend"
+	"utrace/internal/cli/output"
 	"utrace/internal/plan"
 	"utrace/internal/render"
 	"utrace/internal/run"
@@ -52,31 +53,31 @@ func (t *trace) run(command []string) (int, error) {
 	t.plan.Latency = t.plan.Latency || t.options.Announce
 	// Other formats have a call's start and duration, from which nesting follows.
 	t.options.Announce = t.options.Announce && t.output.format == "table"
-	config, err := t.prepare(command)
+	prepared, err := t.prepare(command)
 	if err != nil {
 		return 0, err
 	}
-	defer config.Signals.Close()
-	out, err := t.output.open(os.Stdout)
+	defer prepared.close()
+	out, err := output.Open(t.output.path, os.Stdout)
 	if err != nil {
 		return 0, err
 	}
-	session, err := run.Start(config)
+	session, err := prepared.start(warn)
 	if err != nil {
 		return 0, err
 	}
-	if err = out.begin(); err == nil {
-		err = t.stream(session, out)
+	if err = out.Begin(); err == nil {
+		err = t.stream(session, t.format(prepared.Plan, session, out), out)
 	}
-	err = out.end(err)
-	if status := finish(session); err == nil {
-		return status, nil
+	err = out.End(err)
+	status := finish(session)
+	if err != nil {
+		return 0, err
 	}
-	return 0, err
+	return status, nil
 }
 
-func (t *trace) stream(session *run.Session, out output) error {
-	format := t.format(session, out)
+func (t *trace) stream(session *run.Session, format render.HitFormat, out output.File) error {
 	summary, err := session.Stream(out, format, uint64(t.limit))
 	snapshot, snapshotErr := session.Snapshot()
 	if snapshotErr != nil {
@@ -101,7 +102,7 @@ func (t *trace) stream(session *run.Session, out output) error {
 	return err
 }
 
-func (t *trace) format(session *run.Session, out output) render.HitFormat {
+func (t *trace) format(planned *plan.Plan, session *run.Session, out output.File) render.HitFormat {
 	switch t.output.format {
 	case "json":
 		return render.JSONLines{}
@@ -109,14 +110,14 @@ func (t *trace) format(session *run.Session, out output) render.HitFormat {
 		return render.CSVLines{Stacks: t.stack}
 	case "perfetto":
 		timeline := &render.Perfetto{Spans: map[string]bool{}}
-		for _, e := range session.Plan.Events {
+		for _, e := range planned.Events {
 			timeline.Spans[e.Name] = e.Mode == plan.Spans
 		}
 		return timeline
 	}
 	lines := render.TextLines{Start: session.StartTime(), Heading: isTerminal(out.File)}
 	filtered := t.options.Slower > 0 || t.options.SampleOneIn > 1
-	for _, e := range session.Plan.Events {
+	for _, e := range planned.Events {
 		filtered = filtered || e.Condition != nil
 		lines.EventWidth = max(lines.EventWidth, len(e.Name))
 		lines.Timed = lines.Timed || e.Mode == plan.Calls || e.Mode == plan.Spans

@@ -2,6 +2,7 @@ package run
 
 import (
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -19,8 +20,8 @@ import (
 
 const unwatchedFaults = "a call that crashes in its first few instructions may be uncounted; --no-move counts it"
 
-// WatchesFaults reports whether a run on that kind of link means to use ptrace.
-func (t *Target) WatchesFaults(link backend.LinkKind) bool {
+// watchesFaults reports whether a run on that kind of link means to use ptrace.
+func (t *target) watchesFaults(link backend.LinkKind) bool {
 	return t.TracesCommand() && !t.NoInherit && t.whyNoPtrace(link) == ""
 }
 
@@ -30,27 +31,39 @@ type exposedSite struct {
 	event int
 }
 
-func (s *Session) findExposedSites() {
-	for number, event := range s.Plan.Events {
+// faultCounter counts the calls that a fault keeps from their probe.
+type faultCounter struct {
+	exposed []exposedSite
+	// ended is closed when the session is over.
+	ended <-chan struct{}
+
+	mutex sync.Mutex
+	// calls is by event.
+	calls map[int]int64
+}
+
+func (c *faultCounter) findExposedSites(p *plan.Plan) {
+	c.calls = map[int]int64{}
+	for number, event := range p.Events {
 		for i := range event.Sites {
 			if event.Sites[i].PassesFault {
-				s.exposed = append(s.exposed, exposedSite{&event.Sites[i], number})
+				c.exposed = append(c.exposed, exposedSite{&event.Sites[i], number})
 			}
 		}
 	}
 }
 
 // faulted counts the call that a fault at pc has interrupted, if there is one.
-func (s *Session) faulted(tid int, pc uint64) *process.Fault {
+func (c *faultCounter) faulted(tid int, pc uint64) *process.Fault {
 	// Some runtimes fault on purpose and often, so their maps are read only if need be.
 	const pageSize = 4096
 	var candidates []exposedSite
-	for _, site := range s.exposed {
+	for _, site := range c.exposed {
 		if (site.Offset-pc-1)%pageSize < uint64(site.Moved) {
 			candidates = append(candidates, site)
 		}
 	}
-	if len(candidates) == 0 || isClosed(s.ended) {
+	if len(candidates) == 0 || isClosed(c.ended) {
 		return nil
 	}
 	mappings, _, _ := procfs.Code(tid)
@@ -61,19 +74,17 @@ func (s *Session) faulted(tid int, pc uint64) *process.Fault {
 	offset := pc - mappings[i].Start + mappings[i].Offset
 	candidates = slices.DeleteFunc(candidates, func(site exposedSite) bool {
 		var file unix.Stat_t
-		return site.Offset-offset-1 >= uint64(site.Moved) || unix.Fstat(int(site.File.Descriptor.Fd()), &file) != nil || file.Ino != mappings[i].Inode
+		return site.Offset-offset-1 >= uint64(site.Moved) ||
+			unix.Fstat(int(site.File.Descriptor.Fd()), &file) != nil || file.Ino != mappings[i].Inode
 	})
 	if len(candidates) == 0 {
 		return nil
 	}
 	count := func(calls int64) {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		if s.faultedCalls == nil {
-			s.faultedCalls = map[int]int64{}
-		}
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
 		for _, site := range candidates {
-			s.faultedCalls[site.event] += calls
+			c.calls[site.event] += calls
 		}
 	}
 	count(1)
@@ -81,16 +92,17 @@ func (s *Session) faulted(tid int, pc uint64) *process.Fault {
 	return &process.Fault{First: probe - uint64(candidates[0].Moved), Last: probe, Resumed: func() { count(-1) }}
 }
 
-// addFaultedCalls waits for the last report, since until then a call may resume.
-// The caller holds the mutex.
-func (s *Session) addFaultedCalls(snapshot *result.Snapshot) {
-	if len(s.exposed) > 0 && s.fileWide {
+// addTo waits for the final snapshot, since until then a call may resume.
+func (c *faultCounter) addTo(snapshot *result.Snapshot, fileWide, final bool) {
+	if len(c.exposed) > 0 && fileWide {
 		snapshot.Notes = append(snapshot.Notes, unwatchedFaults)
 	}
-	if s.elapsed == 0 {
+	if !final {
 		return
 	}
-	for event, calls := range s.faultedCalls {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for event, calls := range c.calls {
 		snapshot.Events[event].Count += uint64(calls)
 	}
 }

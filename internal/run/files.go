@@ -4,55 +4,75 @@ import (
 	"slices"
 	"sync"
 
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/result"
 )
 
-// overwrittenFiles are those whose probes have been removed.
-type overwrittenFiles struct {
-	// The lock also holds up every other check until they are gone.
-	sync.Mutex
-	files []*plan.File
+// fileWatch notices what happens to the probed files during a session.
+type fileWatch struct {
+	plan  *plan.Plan
+	notes *notes
+
+	// mutex also holds up every other check until an overwritten file's probes are gone.
+	mutex sync.Mutex
+	// attacher is nil until the plan is loaded.
+	attacher    backend.Attacher
+	overwritten []*plan.File
 }
 
-// checkFiles has to come before a process can map a file that was overwritten in
+// begin comes before the first probe is attached.
+func (w *fileWatch) begin(attacher backend.Attacher) {
+	w.mutex.Lock()
+	w.attacher = attacher
+	w.mutex.Unlock()
+	w.check()
+}
+
+// check has to come before a process can map a file that was overwritten in
 // place: the kernel has kept the old instructions, and may run them in the new code.
-func (s *Session) checkFiles() {
-	s.overwritten.Lock()
-	defer s.overwritten.Unlock()
-	for _, file := range s.Plan.Files {
-		if !slices.Contains(s.overwritten.files, file) && file.Overwritten() {
-			s.overwritten.files = append(s.overwritten.files, file)
-			s.tracer.DetachFile(file, reason.FileModified.Because("detached, since "+file.Path+" was modified during the run"))
+func (w *fileWatch) check() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, file := range w.plan.Files {
+		if w.attacher != nil && !slices.Contains(w.overwritten, file) && file.Overwritten() {
+			w.overwritten = append(w.overwritten, file)
+			w.attacher.DetachFile(file, reason.FileModified.Becausef("detached, since %s was modified during the run", file.Path))
 		}
 	}
 }
 
-// noteFiles says, at the end, why hits may have happened in another file than the probed one.
-func (s *Session) noteFiles() {
-	for _, file := range s.Plan.Files {
+// end says why hits may have happened in another file than the probed one.
+func (w *fileWatch) end() {
+	w.check()
+	for _, file := range w.plan.Files {
 		if file.Replaced() {
-			s.note(file.Path + " was deleted or replaced during the run; a new file of that name is not probed")
+			w.notes.note(file.Path + " was deleted or replaced during the run; a new file of that name is not probed")
 		}
 	}
 }
 
-// idleFileNotes explains the zeros of a file that the command may never have run.
-func (s *Session) idleFileNotes(events []result.Event) (notes []string) {
-	for _, file := range s.Plan.Files {
-		if file.BeyondCommand && !s.firedIn(file, events) {
-			notes = append(notes, "nothing was counted in "+file.Path+", which the command is not linked with and may never have loaded")
+// idleNotes explains the zeros of a file that the command may never have run.
+func (w *fileWatch) idleNotes(events []result.Event) (notes []string) {
+	for _, file := range w.plan.Files {
+		if file.BeyondCommand && !w.firedIn(file, events) {
+			notes = append(notes,
+				"nothing was counted in "+file.Path+", which the command is not linked with and may never have loaded")
 		}
 	}
 	return notes
 }
 
-func (s *Session) firedIn(file *plan.File, events []result.Event) bool {
-	for i, event := range s.Plan.Events {
-		if events[i].Count > 0 && slices.ContainsFunc(event.Sites, func(site plan.Site) bool { return site.File == file }) {
+func (w *fileWatch) firedIn(file *plan.File, events []result.Event) bool {
+	for i, event := range w.plan.Events {
+		if events[i].Count > 0 && hasSiteIn(event, file) {
 			return true
 		}
 	}
 	return false
+}
+
+func hasSiteIn(event *plan.Event, file *plan.File) bool {
+	return slices.ContainsFunc(event.Sites, func(site plan.Site) bool { return site.File == file })
 }

@@ -11,119 +11,150 @@ import (
 
 	"utrace/internal/backend"
 	"utrace/internal/backend/uprobe"
+	"utrace/internal/host/procfs"
+	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/run/process"
+	"utrace/internal/stacks/addrspace"
 )
 
-// chooseScope prefers links to single processes, which leave all others alone.
-// Where those cannot do, probes are file-wide and the kernel filters.
-func (s *Session) chooseScope() error {
-	target, perf := s.Target, s.Options.Link == backend.PerfLinks
-	var why string
-	switch {
-	case target.cgroup != nil:
-		s.Options.Scope.Cgroup, why = target.cgroup.ID, "for --cgroup"
-	case target.All:
-		s.fileWide = true
-		return nil
-	case !target.TracesCommand():
-		why = s.scopeOfLive()
-	case target.NoInherit && perf && process.IsSetID(target.commandPath):
-		s.Options.Scope.Members, why = true, "since a set-id program sheds perf events"
-	case target.NoInherit:
-		// A perf link would count a vfork child, which shares the memory.
-		s.Options.Scope = backend.Scope{Members: perf, Watch: true}
-	default:
-		if why = s.followByPtrace(); why != "" {
-			s.Options.Scope = backend.Scope{Members: true, Follow: true}
-		}
-	}
-	if target.TracesCommand() {
-		s.followForSemaphores()
-	}
-	if s.fileWide = why != ""; s.fileWide {
-		s.Warn(fmt.Sprintf("%s, probes are set in every process that runs %s: others are not counted, but pay for each hit", why, s.fileNames()))
-	}
-	if s.Options.Scope.Members && !uprobe.SeesAllPIDs() && slices.ContainsFunc(target.livePIDs(), process.InNestedNamespace) {
-		return errors.New("from inside a pid namespace, the kernel cannot pick out a process of a namespace below it; run utrace in that namespace or on the host, or use --cgroup")
-	}
-	return nil
+// scope decides which processes get probes and whose hits count, and notices
+// what gets away.
+type scope struct {
+	target   *target
+	plan     *plan.Plan
+	link     backend.LinkKind
+	command  *process.Command
+	links    *processLinks
+	children *children
+	notes    *notes
+
+	// fileWide is set when probes are in every process that maps their file.
+	fileWide bool
+	filter   backend.Scope
+	// members is nil until the plan is loaded.
+	members backend.Membership
+	// leaderless holds the processes that had no main thread at the last check.
+	leaderless map[int]bool
 }
 
-func (s *Session) scopeOfLive() (whyFileWide string) {
-	if s.Target.Follow {
-		s.Options.Scope = backend.Scope{Members: true, Follow: true}
+func newScope(r *Run, command *process.Command, files *fileWatch, notes *notes, ended <-chan struct{}) *scope {
+	links := &processLinks{byPID: map[int]backend.Attachment{}}
+	return &scope{
+		target: r.target, plan: r.Plan, link: r.options.Link, command: command, links: links, notes: notes,
+		children: &children{
+			target: r.target, plan: r.Plan, command: command, links: links, files: files, notes: notes, ended: ended,
+			faults: &faultCounter{ended: ended},
+		},
+		leaderless: map[int]bool{},
+	}
+}
+
+// choose prefers links to single processes, which leave all others alone. Where
+// those cannot do, probes are file-wide and the kernel filters.
+func (s *scope) choose() (backend.Scope, error) {
+	var why string
+	switch t := s.target; {
+	case t.cgroup != nil:
+		s.filter.Cgroup, why = t.cgroup.ID, "for --cgroup"
+	case t.All:
+		s.fileWide = true
+		return s.filter, nil
+	case t.TracesCommand():
+		why = s.chooseForCommand()
+		s.children.followForSemaphores()
+	default:
+		why = s.chooseForLive()
+	}
+	s.fileWide = why != ""
+	if s.fileWide {
+		s.notes.warn(fmt.Sprintf(
+			"%s, probes are set in every process that runs %s: others are not counted, but pay for each hit", why, s.fileNames()))
+	}
+	if s.filter.Members && !uprobe.SeesAllPIDs() && slices.ContainsFunc(s.target.livePIDs(), process.InNestedNamespace) {
+		return s.filter, errors.New("from inside a pid namespace, the kernel cannot pick out a process of a namespace " +
+			"below it; run utrace in that namespace or on the host, or use --cgroup")
+	}
+	return s.filter, nil
+}
+
+func (s *scope) chooseForCommand() (whyFileWide string) {
+	perf := s.link == backend.PerfLinks
+	switch {
+	case s.target.NoInherit && perf && process.IsSetID(s.target.commandPath):
+		s.filter.Members = true
+		return "since a set-id program sheds perf events"
+	case s.target.NoInherit:
+		// A perf link would count a vfork child, which shares the memory.
+		s.filter = backend.Scope{Members: perf, Watch: true}
+		return ""
+	}
+	why := s.children.follow(s.link)
+	if why != "" {
+		s.filter = backend.Scope{Members: true, Follow: true}
+	}
+	return why
+}
+
+func (s *scope) chooseForLive() (whyFileWide string) {
+	if s.target.Follow {
+		s.filter = backend.Scope{Members: true, Follow: true}
 		return "to follow children"
 	}
-	s.Options.Scope = backend.Scope{Members: s.Options.Link == backend.PerfLinks, Watch: true}
-	if i := slices.IndexFunc(s.Target.livePIDs(), process.LostMainThread); i >= 0 {
-		s.Options.Scope.Members = true
-		return fmt.Sprintf("since the main thread of %d has exited", s.Target.live[i].PID)
+	s.filter = backend.Scope{Members: s.link == backend.PerfLinks, Watch: true}
+	if i := slices.IndexFunc(s.target.livePIDs(), process.LostMainThread); i >= 0 {
+		s.filter.Members = true
+		return fmt.Sprintf("since the main thread of %d has exited", s.target.live[i].PID)
 	}
 	return ""
 }
 
-func (t *Target) whyNoPtrace(link backend.LinkKind) string {
-	switch {
-	case link == backend.PerfLinks:
-		return "to follow children on perf links (-i leaves them out)"
-	case t.NoPtrace:
-		return "for --no-ptrace"
-	case t.ptraceUse == process.ChecksLeaks:
-		return "since LeakSanitizer fails under ptrace (-i leaves children out)"
-	case process.IsSetID(t.commandPath) && !uprobe.HasCapability(unix.CAP_SYS_PTRACE):
-		return "since a set-id program would lose its privilege under ptrace"
-	}
-	return ""
-}
-
-// followByPtrace says why not, if it does not.
-func (s *Session) followByPtrace() (whyFileWide string) {
-	if why := s.Target.whyNoPtrace(s.Options.Link); why != "" {
-		return why
-	}
-	s.findExposedSites()
-	follower := process.Follower{Born: s.childBorn, Execed: s.childExeced, Ended: s.childEnded, Faulted: s.faulted, Semaphores: s.missedSemaphores()}
-	if err := s.command.Follow(follower); err != nil {
-		return fmt.Sprintf("since ptrace is refused (%v)", err)
-	}
-	return ""
-}
-
-func (s *Session) fileNames() string {
+func (s *scope) fileNames() string {
 	var names []string
-	for _, file := range s.Plan.Files {
+	for _, file := range s.plan.Files {
 		names = append(names, filepath.Base(file.Path))
 	}
 	return strings.Join(names, " or ")
 }
 
 // ownPIDs are the processes that were named or started to be traced.
-func (s *Session) ownPIDs() []int {
-	if s.Target.TracesCommand() {
+func (s *scope) ownPIDs() []int {
+	if s.target.TracesCommand() {
 		return []int{s.command.PID}
 	}
-	return s.Target.livePIDs()
+	return s.target.livePIDs()
 }
 
-func (s *Session) attach() error {
-	s.checkFiles()
+// addressSpaces are those of the processes whose stacks may be taken.
+func (s *scope) addressSpaces() addrspace.Scope {
+	spaces := addrspace.Scope{Running: s.target.processes, Open: s.target.All || s.target.cgroup != nil}
+	switch {
+	case s.target.TracesCommand():
+		spaces.Running = s.ownPIDs
+	case s.target.All && s.target.cgroup == nil:
+		spaces.Running = procfs.Processes
+	}
+	return spaces
+}
+
+func (s *scope) attach(tracer backend.Backend) error {
+	s.members, s.links.attacher = tracer, tracer
 	if err := s.admit(); err != nil {
 		return err
 	}
 	if s.fileWide {
-		defer process.MapPrivately(s.probedFiles())()
-		_, err := s.tracer.Attach(backend.AllProcesses)
+		defer process.MapPrivately(descriptorsOf(s.plan))()
+		_, err := tracer.Attach(backend.AllProcesses)
 		return err
 	}
 	for _, pid := range s.ownPIDs() {
-		if err := s.attachTo(pid); errors.Is(err, unix.ESRCH) {
+		if err := s.links.attach(pid); errors.Is(err, unix.ESRCH) {
 			return fmt.Errorf("process %d has exited", pid)
 		} else if err != nil {
 			return err
 		}
 	}
-	for _, live := range s.Target.live {
+	for _, live := range s.target.live {
 		// The pid may be another's by now.
 		if isClosed(live.Exited()) {
 			return fmt.Errorf("process %d has exited", live.PID)
@@ -132,22 +163,21 @@ func (s *Session) attach() error {
 	return nil
 }
 
-func (s *Session) admit() (err error) {
-	scope := s.Options.Scope
+func (s *scope) admit() (err error) {
 	admit := func(pid int) {
 		if err == nil {
-			err = s.tracer.Admit(pid)
+			err = s.members.Admit(pid)
 		}
 	}
 	switch {
-	case scope.Follow:
+	case s.filter.Follow:
 		// A child that is born after its parent's admission is followed by the kernel.
 		withDescendants(s.ownPIDs(), admit)
-	case scope.Members || scope.Watch:
+	case s.filter.Members || s.filter.Watch:
 		for _, pid := range s.ownPIDs() {
 			admit(pid)
 			if len(process.Children(pid)) > 0 {
-				s.note(childrenLeftOut)
+				s.notes.note(childrenLeftOut)
 			}
 		}
 	}
@@ -156,20 +186,51 @@ func (s *Session) admit() (err error) {
 
 const childrenLeftOut = "the traced processes had children, which were not counted; -f follows them"
 
-func (s *Session) noteEscapes() error {
-	scope := s.Options.Scope
-	if !scope.Follow && !scope.Watch {
+func (s *scope) noteEscapes() error {
+	if !s.filter.Follow && !s.filter.Watch {
 		return nil
 	}
-	escapes, err := s.tracer.Escapes()
+	escapes, err := s.members.Escapes()
 	switch {
-	case escapes.Children > 0 && scope.Follow:
-		s.gap(reason.TooManyTasks.Because("there were too many tasks to follow them all"))
-	case escapes.Children > 0 && !s.Target.NoInherit:
-		s.note(childrenLeftOut)
+	case escapes.Children > 0 && s.filter.Follow:
+		s.notes.gap(reason.TooManyTasks.Because("there were too many tasks to follow them all"))
+	case escapes.Children > 0 && !s.target.NoInherit:
+		s.notes.note(childrenLeftOut)
 	}
 	if escapes.ThreadExecs > 0 && !s.fileWide {
-		s.gap(reason.ThreadExec.Because("a thread other than the main one called exec, and the new program was not probed; following children covers this"))
+		s.notes.gap(reason.ThreadExec.Because("a thread other than the main one called exec, " +
+			"and the new program was not probed; following children covers this"))
 	}
 	return err
+}
+
+// check looks for processes that have lost their main thread. It must see a loss
+// twice, since any process that exits loses its threads one by one.
+func (s *scope) check() {
+	if s.fileWide {
+		return
+	}
+	for _, pid := range s.ownPIDs() {
+		before := s.leaderless[pid]
+		s.leaderless[pid] = process.LostMainThread(pid)
+		switch {
+		case !before || !s.leaderless[pid]:
+		case s.link == backend.PerfLinks:
+			s.notes.gap(reason.MainThreadExited.Becausef(
+				"the main thread of %d exited and took the probes with it; following children covers this", pid))
+		default:
+			s.notes.note(fmt.Sprintf("the main thread of %d exited; libraries that it loaded after that were not probed", pid))
+		}
+	}
+}
+
+// end runs when the tracer has stopped.
+func (s *scope) end() {
+	if !s.target.TracesCommand() || !isClosed(s.command.Exited()) {
+		return
+	}
+	if s.command.HasTracees() || s.filter.Follow && s.members.HasDescendants() {
+		s.notes.note("descendants were still running when the command exited; what they do from then on is not counted")
+	}
+	s.children.notePtraceConflict()
 }

@@ -11,13 +11,13 @@ import (
 )
 
 // missedSemaphores are those that a followed process needs help with.
-func (s *Session) missedSemaphores() []process.Semaphore {
+func missedSemaphores(p *plan.Plan) []process.Semaphore {
 	type place struct {
 		file   *plan.File
 		offset uint64
 	}
 	found := map[place]process.Semaphore{}
-	for _, event := range s.Plan.Events {
+	for _, event := range p.Events {
 		for _, site := range event.Sites {
 			var stat unix.Stat_t
 			if !site.SharedSemaphorePage || unix.Fstat(int(site.File.Descriptor.Fd()), &stat) != nil {
@@ -34,11 +34,14 @@ func (s *Session) missedSemaphores() []process.Semaphore {
 
 // followForSemaphores is for a command that is not followed to give its children
 // links. If ptrace is refused, the events' notes say what that means.
-func (s *Session) followForSemaphores() {
-	semaphores := s.missedSemaphores()
-	if len(semaphores) == 0 || s.Target.NoPtrace || s.Target.ptraceUse == process.ChecksLeaks || process.IsSetID(s.Target.commandPath) {
+func (c *children) followForSemaphores() {
+	semaphores := missedSemaphores(c.plan)
+	t := c.target
+	if len(semaphores) == 0 || t.NoPtrace || t.ptraceUse == process.ChecksLeaks || process.IsSetID(t.commandPath) {
 		return
 	}
 	ignore := func(int) {}
-	_ = s.command.Follow(process.Follower{Born: ignore, Ended: ignore, Execed: func(int, bool) {}, Semaphores: semaphores})
+	_ = c.command.Follow(process.Follower{
+		Born: ignore, Ended: ignore, Execed: func(int, bool) {}, Semaphores: semaphores,
+	})
 }

@@ -1,174 +1,184 @@
 package run
 
 import (
+	"context"
+	"errors"
 	"os"
-	"slices"
-	"sync"
 	"syscall"
 	"time"
 
 	"utrace/internal/backend"
 	"utrace/internal/plan"
-	"utrace/internal/reason"
 	"utrace/internal/result"
 	"utrace/internal/run/process"
 )
 
-// Config is what a run is made of. It serves for any number of runs.
-type Config struct {
-	Plan *plan.Plan
-	// Load is the back end that carries out the plan.
-	Load backend.Loader
-	// Options has its Link chosen; its Scope is the session's to set.
-	Options backend.Options
-	Target  *Target
-	Signals *process.Signals
+// ErrInterrupted is Start's error if its context ends before the command runs.
+var ErrInterrupted = errors.New("interrupted before the command was started")
+
+// Hooks tell a front end what it must know at once. Each may be nil.
+type Hooks struct {
 	// Warn gets what cannot wait for the report, from any goroutine.
 	Warn func(message string)
+	// Starting gets the command just before it is let go.
+	Starting func(*process.Command)
 }
 
-// Session is a run in progress.
+// Session is a Run in progress.
 type Session struct {
-	Config
-	tracer  backend.Backend
+	tracer backend.Backend
+	// command is nil if there is none.
 	command *process.Command
-	// fileWide is set when probes are in every process that maps their file.
-	fileWide    bool
-	exposed     []exposedSite
-	overwritten overwrittenFiles
+	scope   *scope
+	files   *fileWatch
+	notes   *notes
 
 	started   time.Time
 	startTime uint64
-	// stop asks for the end; ended is closed once the tracer holds still.
-	stop     chan struct{}
-	stopOnce sync.Once
-	ended    chan struct{}
-
-	mutex       sync.Mutex
-	elapsed     time.Duration
-	attachments map[int]backend.Attachment
-	notes       []string
-	// gaps are the reasons why every event may have missed hits.
-	gaps    []reason.Reason
+	// interrupted is closed when the context of Start ends.
+	interrupted <-chan struct{}
+	// stop asks for the end. ended is closed once the results hold still, and
+	// only then may elapsed and stopErr be read.
+	stop    context.CancelFunc
+	ended   chan struct{}
+	elapsed time.Duration
 	stopErr error
-	// faultedCalls holds, by event, the calls that a fault kept from their probe.
-	faultedCalls map[int]int64
 }
 
-// Start attaches the probes, and then starts the command if there is one.
-func Start(config Config) (*Session, error) {
-	s := &Session{Config: config, stop: make(chan struct{}), ended: make(chan struct{}), attachments: map[int]backend.Attachment{}}
-	process.RaiseFileLimit()
-	if err := s.begin(); err != nil {
-		if s.command != nil {
-			s.command.Abandon()
-			s.command.Wait()
-		}
-		if s.tracer != nil {
-			s.tracer.Close(nil)
-		}
+// Start attaches the probes, and then starts the command if there is one. The
+// caller finishes the Session.
+//
+// When ctx ends, so does the session; a traced command first gets a moment to
+// exit. The command itself is left to run.
+func (r *Run) Start(ctx context.Context, hooks Hooks) (*Session, error) {
+	s := &Session{notes: &notes{warn: hooks.Warn}, interrupted: ctx.Done(), ended: make(chan struct{})}
+	if hooks.Warn == nil {
+		s.notes.warn = s.notes.note
+	}
+	s.files = &fileWatch{plan: r.Plan, notes: s.notes}
+	err := s.attach(r)
+	if err == nil && s.command != nil {
+		err = s.releaseCommand(hooks.Starting)
+	}
+	if err != nil {
+		s.abandon()
 		return nil, err
 	}
-	go s.supervise()
+	stopped, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	go s.supervise(r.target, stopped.Done())
 	return s, nil
 }
 
-func (s *Session) begin() (err error) {
-	if target := s.Target; len(target.Command) > 0 {
-		if s.command, err = process.Hold(target.commandPath, target.Command, target.user, s.probedFiles()); err != nil {
+func (s *Session) attach(r *Run) (err error) {
+	if t := r.target; len(t.Command) > 0 {
+		if s.command, err = process.Hold(t.commandPath, t.Command, t.user, descriptorsOf(r.Plan)); err != nil {
 			return err
 		}
 	}
-	if err := s.chooseScope(); err != nil {
+	s.scope = newScope(r, s.command, s.files, s.notes, s.ended)
+	options := r.options
+	if options.Scope, err = s.scope.choose(); err != nil {
 		return err
 	}
-	s.Options.Detachable = s.Target.MaxOverhead > 0
-	if s.tracer, err = s.Load(s.Plan, s.Options); err != nil {
+	if s.tracer, err = r.load(r.Plan, options); err != nil {
 		return err
 	}
 	s.startTime = backend.Now()
-	if err := s.watchMappings(); err != nil {
-		return err
+	if options.Stacks != backend.NoStacks {
+		if err := s.tracer.WatchMappings(s.scope.addressSpaces()); err != nil {
+			return err
+		}
 	}
-	if err := s.attach(); err != nil {
+	s.files.begin(s.tracer)
+	if err := s.scope.attach(s.tracer); err != nil {
 		return err
 	}
 	s.started = time.Now()
-	if s.command == nil {
-		return nil
-	}
+	return nil
+}
+
+func (s *Session) releaseCommand(starting func(*process.Command)) error {
 	if s.Interrupted() {
 		return ErrInterrupted
 	}
-	s.Signals.RelayTo(s.command)
+	if starting != nil {
+		starting(s.command)
+	}
 	return s.command.Release()
 }
 
-func (s *Session) probedFiles() (files []*os.File) {
-	for _, file := range s.Plan.Files {
-		files = append(files, file.Descriptor)
+// abandon undoes a start that has failed.
+func (s *Session) abandon() {
+	close(s.ended)
+	if s.command != nil {
+		s.command.Abandon()
+		s.command.Wait()
 	}
-	return files
+	if s.tracer != nil {
+		s.tracer.Close(nil)
+	}
 }
 
-// Ended is closed when the run is over, and snapshots no longer change.
+func descriptorsOf(p *plan.Plan) (descriptors []*os.File) {
+	for _, file := range p.Files {
+		descriptors = append(descriptors, file.Descriptor)
+	}
+	return descriptors
+}
+
+// Ended is closed when the session is over, and snapshots no longer change.
 func (s *Session) Ended() <-chan struct{} { return s.ended }
 
-// Interrupted reports whether a signal has asked utrace to end.
-func (s *Session) Interrupted() bool { return isClosed(s.Signals.Interrupted()) }
+// Interrupted reports whether the context of Start has ended.
+func (s *Session) Interrupted() bool { return isClosed(s.interrupted) }
 
-// StartTime is when the run began, on the clock of its hits.
+// StartTime is when the session began, on the clock of its hits.
 func (s *Session) StartTime() uint64 { return s.startTime }
 
-// End ends the run now.
+// End ends the session now.
 func (s *Session) End() {
-	s.stopOnce.Do(func() { close(s.stop) })
+	s.stop()
 	<-s.ended
 }
 
-// Quit ends the run and asks its command to end too, unless the run is over
-// already. It reports whether it did.
+// Quit ends the session and asks its command to end too, unless the session is
+// over already. It reports whether it did.
 func (s *Session) Quit() bool {
-	if isClosed(s.ended) || s.Interrupted() {
-		s.End()
-		return false
-	}
+	wasOver := isClosed(s.ended) || s.Interrupted()
 	s.End()
-	if s.command != nil {
+	if !wasOver && s.command != nil {
 		s.command.Signal(syscall.SIGTERM)
 	}
-	return true
+	return !wasOver
 }
 
 // Snapshot is the results so far.
 func (s *Session) Snapshot() (*result.Snapshot, error) {
+	final := isClosed(s.ended)
 	snapshot, err := s.tracer.Snapshot()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.noteEscapes(); err != nil {
+	if err := s.scope.noteEscapes(); err != nil {
 		return nil, err
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if snapshot.Elapsed = s.elapsed; s.elapsed == 0 {
+	s.notes.addTo(snapshot)
+	s.scope.children.faults.addTo(snapshot, s.scope.fileWide, final)
+	if !final {
 		snapshot.Elapsed = time.Since(s.started)
+		return snapshot, nil
 	}
-	snapshot.Notes = slices.Clone(s.notes)
-	s.addFaultedCalls(snapshot)
-	if s.elapsed > 0 {
-		snapshot.Notes = append(snapshot.Notes, s.idleFileNotes(snapshot.Events)...)
-	}
-	for _, gap := range s.gaps {
-		for i := range snapshot.Events {
-			snapshot.Events[i].MarkPartial(gap)
-		}
-	}
+	snapshot.Elapsed = s.elapsed
+	snapshot.Notes = append(snapshot.Notes, s.files.idleNotes(snapshot.Events)...)
 	return snapshot, s.stopErr
 }
 
+// Stacks collects stacks on demand, under backend.RequestedStacks.
+func (s *Session) Stacks() backend.StackCollector { return s.tracer }
+
 // Finish detaches, waits for the command, and returns its exit status or 0.
-// During a slow detach it calls progress.
+// During a slow detach it calls progress, which may be nil.
 func (s *Session) Finish(progress func(closed, total int)) int {
 	s.End()
 	s.tracer.Close(progress)
@@ -176,18 +186,6 @@ func (s *Session) Finish(progress func(closed, total int)) int {
 		return 0
 	}
 	return s.command.Wait()
-}
-
-func (s *Session) note(text string) { recordOnce(s, &s.notes, text) }
-
-func (s *Session) gap(why reason.Reason) { recordOnce(s, &s.gaps, why) }
-
-func recordOnce[Message comparable](s *Session, list *[]Message, message Message) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if !slices.Contains(*list, message) {
-		*list = append(*list, message)
-	}
 }
 
 func isClosed(channel <-chan struct{}) bool {

@@ -18,7 +18,7 @@ const (
 	stallPatience = 2 * time.Second
 )
 
-// ErrStalled is Stream's error when it gave up on its reader after a signal.
+// ErrStalled is Stream's error when it gave up on its reader after an interruption.
 var ErrStalled = errors.New("the output is not being read")
 
 // Stream writes hits until the run ends, or until limit, if not 0, are written.
@@ -31,7 +31,7 @@ func (s *Session) Stream(out io.Writer, format render.HitFormat, limit uint64) (
 	var err error
 	select {
 	case err = <-done:
-	case <-s.Signals.Interrupted():
+	case <-s.interrupted:
 		err = p.awaitProgress(done)
 	}
 	s.End()
@@ -39,7 +39,8 @@ func (s *Session) Stream(out io.Writer, format render.HitFormat, limit uint64) (
 	summary := result.Summary{Events: p.written.Load()}
 	counts := s.tracer.Streamed()
 	summary.Skipped = counts.Skipped
-	if summary.Lost = counts.Due - summary.Events; limit > 0 && summary.Events == limit {
+	summary.Lost = counts.Due - summary.Events
+	if limit > 0 && summary.Events == limit {
 		// What came after the last line is past the end of the run.
 		summary.Lost = p.lostBeforeLimit
 	}
@@ -68,7 +69,8 @@ func (p *pump) run(s *Session) (err error) {
 			p.lostBeforeLimit = s.tracer.Streamed().Lost
 		}
 		s.tracer.ReadHits(func(hit *result.Hit) bool {
-			if p.add(hit); len(p.buffer) >= flushSize {
+			p.add(hit)
+			if len(p.buffer) >= flushSize {
 				err = p.flush()
 			}
 			return err == nil && !p.isFull()

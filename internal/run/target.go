@@ -1,12 +1,12 @@
-// Package run is one run: it joins a tracer to the processes that it
-// traces, and decides when the run ends.
 package run
 
 import (
 	"errors"
-	"slices"
+	"fmt"
+	"strings"
 	"time"
 
+	"utrace/internal/resolve/locate"
 	"utrace/internal/run/process"
 )
 
@@ -25,51 +25,10 @@ type Request struct {
 	MaxOverhead float64
 }
 
-// Target is a request whose processes have been found.
-type Target struct {
-	Request
-	commandPath string
-	ptraceUse   process.PtraceUse
-	user        *process.User
-	live        []*process.Live
-	cgroup      *process.Cgroup
-}
-
-// Find checks a request. It takes hold of live processes at once, so that a pid
-// that is reused later cannot be mistaken for them.
-func Find(request Request) (t *Target, err error) {
-	if err := errors.Join(request.check(), process.CheckProc()); err != nil {
-		return nil, err
-	}
-	t = &Target{Request: request}
-	for _, id := range request.PIDs {
-		live, err := process.OpenLive(id)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(t.livePIDs(), live.PID) {
-			t.live = append(t.live, live)
-		}
-	}
-	if request.Cgroup != "" {
-		if t.cgroup, err = process.FindCgroup(request.Cgroup); err != nil {
-			return nil, err
-		}
-	}
-	if request.User != "" {
-		if t.user, err = process.LookupUser(request.User); err != nil {
-			return nil, err
-		}
-	}
-	if len(request.Command) > 0 {
-		t.commandPath, err = process.Find(request.Command[0])
-		t.ptraceUse = process.PtraceUseOf(t.commandPath)
-	}
-	return t, err
-}
-
 func (r Request) check() error {
 	switch {
+	case len(r.PIDs) > 0 && len(r.Command) > 0 && strings.Trim(r.Command[0], "0123456789") == "":
+		return fmt.Errorf("%s would be a command; put commas between the ids of -p, or quotes around them", r.Command[0])
 	case r.TracesCommand() && len(r.Command) == 0:
 		return errors.New("nothing to trace: give a command after --, or -p PID, -a or --cgroup PATH")
 	case len(r.PIDs) > 0 && (r.All || r.Cgroup != ""):
@@ -87,16 +46,77 @@ func (r Request) check() error {
 // TracesCommand is false when the processes to trace run already.
 func (r Request) TracesCommand() bool { return len(r.PIDs) == 0 && !r.All && r.Cgroup == "" }
 
-// Program is the path of the command that is traced, or "".
-func (t *Target) Program() string {
-	if !t.TracesCommand() {
-		return ""
-	}
-	return t.commandPath
+// target is a request whose processes have been found.
+type target struct {
+	Request
+	commandPath string
+	ptraceUse   process.PtraceUse
+	user        *process.User
+	live        []*process.Live
+	cgroup      *process.Cgroup
 }
 
-// Processes lists the live processes in whose files short names are looked up.
-func (t *Target) Processes() []int {
+// findTarget checks a request. It takes hold of live processes at once, so that
+// a pid that is reused later cannot be mistaken for them.
+func findTarget(request Request) (*target, error) {
+	if err := errors.Join(request.check(), process.CheckProc()); err != nil {
+		return nil, err
+	}
+	t := &target{Request: request}
+	if err := t.find(); err != nil {
+		t.close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *target) find() (err error) {
+	opened := map[int]bool{}
+	for _, id := range t.PIDs {
+		live, err := process.OpenLive(id)
+		if err != nil {
+			return err
+		}
+		if opened[live.PID] {
+			live.Close()
+			continue
+		}
+		opened[live.PID] = true
+		t.live = append(t.live, live)
+	}
+	if t.Cgroup != "" {
+		if t.cgroup, err = process.FindCgroup(t.Cgroup); err != nil {
+			return err
+		}
+	}
+	if t.User != "" {
+		if t.user, err = process.LookupUser(t.User); err != nil {
+			return err
+		}
+	}
+	if len(t.Command) > 0 {
+		t.commandPath, err = process.Find(t.Command[0])
+		t.ptraceUse = process.PtraceUseOf(t.commandPath)
+	}
+	return err
+}
+
+func (t *target) close() {
+	for _, live := range t.live {
+		live.Close()
+	}
+}
+
+// fileScope says among whose files short names are looked up.
+func (t *target) fileScope() locate.Scope {
+	if t.TracesCommand() {
+		return locate.Scope{Command: t.commandPath}
+	}
+	return locate.Scope{PIDs: t.processes(), Gathered: t.Follow || t.cgroup != nil}
+}
+
+// processes lists the live processes that the request covers now, except under All.
+func (t *target) processes() []int {
 	switch {
 	case t.cgroup != nil:
 		return t.cgroup.Processes()
@@ -106,7 +126,7 @@ func (t *Target) Processes() []int {
 	return t.livePIDs()
 }
 
-func (t *Target) livePIDs() (pids []int) {
+func (t *target) livePIDs() (pids []int) {
 	for _, live := range t.live {
 		pids = append(pids, live.PID)
 	}

@@ -9,8 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"utrace/internal/backend"
-	"utrace/internal/run"
+	"utrace/internal/result"
 )
 
 const (
@@ -20,9 +19,26 @@ const (
 	stopPatience = 3 * time.Second
 )
 
+// Source is the run that is shown.
+type Source interface {
+	// Snapshot is the results so far.
+	Snapshot() (*result.Snapshot, error)
+	// Ended is closed when the run is over.
+	Ended() <-chan struct{}
+}
+
+// StackSource collects stacks on demand.
+type StackSource interface {
+	// RequestStacks collects the stacks of one event from now on, or of none for -1.
+	RequestStacks(event int) error
+	// StacksOf returns an event's hits by stack, over the times that they were requested.
+	StacksOf(event int) *result.Event
+}
+
 // screen joins a run, a model and the terminal.
 type screen struct {
-	run      *run.Session
+	run      Source
+	stacks   StackSource
 	aside    *Aside
 	model    *model
 	terminal terminal
@@ -32,12 +48,16 @@ type screen struct {
 }
 
 // Show returns when the run ends or the user quits, with the terminal as it was.
-func Show(run *run.Session, aside *Aside, target string, interval time.Duration) error {
+// Without stacks, an event's details show none.
+func Show(run Source, stacks StackSource, aside *Aside, target string, interval time.Duration) error {
 	first, err := run.Snapshot()
 	if err != nil {
 		return err
 	}
-	s := &screen{run: run, aside: aside, model: newModel(target, first), terminal: terminal{in: os.Stdin, out: os.Stdout}, requested: noEvent}
+	s := &screen{
+		run: run, stacks: stacks, aside: aside, model: newModel(target, first),
+		terminal: terminal{in: os.Stdin, out: os.Stdout}, requested: noEvent,
+	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGWINCH, unix.SIGCONT)
 	defer signal.Stop(signals)
@@ -91,17 +111,17 @@ func (s *screen) press(keys []key) error {
 		}
 		s.model.press(k)
 	}
-	if s.run.Options.Stacks != backend.RequestedStacks {
+	if s.stacks == nil {
 		return nil
 	}
 	if s.model.open != noEvent && s.model.stacks == nil {
-		s.model.stacks = s.run.StacksOf(s.model.open)
+		s.model.stacks = s.stacks.StacksOf(s.model.open)
 	}
 	if s.requested == s.model.open {
 		return nil
 	}
 	s.requested = s.model.open
-	return s.run.RequestStacks(s.requested)
+	return s.stacks.RequestStacks(s.requested)
 }
 
 // resume leaves the terminal alone while the job runs in the background.
@@ -124,7 +144,7 @@ func (s *screen) refresh() error {
 	}
 	s.model.update(snapshot)
 	if s.requested != noEvent {
-		s.model.stacks = s.run.StacksOf(s.requested)
+		s.model.stacks = s.stacks.StacksOf(s.requested)
 	}
 	return nil
 }

@@ -1,3 +1,4 @@
+// Package process starts, follows and watches the processes that are traced.
 package process
 
 import (
@@ -8,9 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/host/rawproc"
 )
 
 // StartError is a command that cannot be found or run.
@@ -60,16 +64,23 @@ func IsSetID(path string) bool {
 type Command struct {
 	PID int
 
-	name     string
-	socket   *os.File
-	followed bool
-	// stops is told each time that job control stops the command.
-	stops  chan stop
-	exited chan struct{}
-	status int
+	name        string
+	socket      *os.File
+	followed    bool
+	traceesLeft atomic.Bool
+	stops       chan Stop
+	exited      chan struct{}
+	status      unix.WaitStatus
 	// reaping is held while the pid is given up, so that no stranger is signalled.
 	reaping sync.Mutex
 	reaped  bool
+}
+
+// Stop is a signal that has stopped a command.
+type Stop struct {
+	Signal syscall.Signal
+	// ByOutsider is set if a process outside the command is known to have sent it.
+	ByOutsider bool
 }
 
 // Hold forks a child for the program at path. The child has the given files
@@ -81,8 +92,8 @@ func Hold(path string, arguments []string, user *User, files []*os.File) (*Comma
 		return nil, err
 	}
 	defer MapPrivately(files)()
-	c := &Command{name: arguments[0], stops: make(chan stop, 1), exited: make(chan struct{})}
-	if c.PID, c.socket, err = spawn(l); err != nil {
+	c := &Command{name: arguments[0], stops: make(chan Stop, 1), exited: make(chan struct{})}
+	if c.PID, c.socket, err = rawproc.Fork(l); err != nil {
 		return nil, err
 	}
 	_, _ = c.socket.Read(make([]byte, 1))
@@ -123,6 +134,8 @@ func (c *Command) Release() error {
 
 // Abandon makes a command that is still held exit without running.
 func (c *Command) Abandon() {
+	// Closing would not do: a child that another run holds may have a copy.
+	_ = unix.Shutdown(int(c.socket.Fd()), unix.SHUT_RDWR)
 	if c.socket.Close() == nil && !c.followed {
 		go c.await()
 	}
@@ -131,7 +144,7 @@ func (c *Command) Abandon() {
 func (c *Command) await() {
 	for c.wait(unix.P_PID, c.PID, unix.WUNTRACED, func(_ int, status unix.WaitStatus) {
 		if status.Stopped() {
-			c.noteStop(stop{signal: status.StopSignal()})
+			c.noteStop(Stop{Signal: status.StopSignal()})
 		}
 	}) {
 	}
@@ -151,9 +164,8 @@ func (c *Command) wait(idType, id, options int, handle func(tid int, status unix
 	tid, _ := unix.Wait4(id, &status, unix.WNOHANG|options, nil)
 	ended := tid == c.PID && !status.Stopped() && !c.reaped
 	if ended {
-		if c.status = status.ExitStatus(); status.Signaled() {
-			c.status = 128 + int(status.Signal())
-		}
+		c.status = status
+		c.traceesLeft.Store(idType == unix.P_ALL && threadHasTracees())
 		defer close(c.exited)
 		c.reaped = true
 	}
@@ -164,17 +176,32 @@ func (c *Command) wait(idType, id, options int, handle func(tid int, status unix
 	return true
 }
 
-func (c *Command) noteStop(by stop) {
+func (c *Command) noteStop(by Stop) {
 	select {
 	case c.stops <- by:
 	default:
 	}
 }
 
+// Stops is told each time that job control stops the command.
+func (c *Command) Stops() <-chan Stop { return c.stops }
+
+// IsStopped reports whether the command is stopped now.
+func (c *Command) IsStopped() bool {
+	return strings.HasPrefix(strings.ToUpper(statusOf(c.PID)["State"]), "T")
+}
+
+// StartsIgnored reports whether utrace was started with a signal ignored, and
+// starts its commands so.
+func StartsIgnored(signal syscall.Signal) bool {
+	return inherited().ignored&rawproc.SignalBit(signal) != 0
+}
+
 // Signal does nothing once the command has exited.
 func (c *Command) Signal(signal syscall.Signal) { c.kill(c.PID, signal) }
 
-func (c *Command) signalGroup(signal syscall.Signal) { c.kill(-c.PID, signal) }
+// SignalGroup signals the process group that the command leads.
+func (c *Command) SignalGroup(signal syscall.Signal) { c.kill(-c.PID, signal) }
 
 func (c *Command) kill(id int, signal syscall.Signal) {
 	c.reaping.Lock()
@@ -184,7 +211,8 @@ func (c *Command) kill(id int, signal syscall.Signal) {
 	}
 }
 
-func (c *Command) hasExited() bool {
+// HasExited reports whether Wait would return at once.
+func (c *Command) HasExited() bool {
 	c.reaping.Lock()
 	defer c.reaping.Unlock()
 	return c.reaped
@@ -196,5 +224,14 @@ func (c *Command) Exited() <-chan struct{} { return c.exited }
 // Wait returns the exit status, or 128 plus the signal that ended the command.
 func (c *Command) Wait() int {
 	<-c.exited
-	return c.status
+	if c.status.Signaled() {
+		return 128 + int(c.status.Signal())
+	}
+	return c.status.ExitStatus()
+}
+
+// KilledBy waits, and returns the signal that ended the command, or -1.
+func (c *Command) KilledBy() syscall.Signal {
+	<-c.exited
+	return c.status.Signal()
 }

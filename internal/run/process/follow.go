@@ -40,8 +40,9 @@ func (c *Command) Follow(follower Follower) error {
 			Follower: follower, command: c,
 			isProcess: map[int]bool{c.PID: true}, loading: map[int]*loading{}, watches: map[int]*faultWatch{},
 		}
-		for c.wait(unix.P_ALL, 0, unix.WALL|unix.WNOTHREAD, f.handle) {
+		for c.wait(unix.P_ALL, 0, ownTracees, f.handle) {
 		}
+		c.traceesLeft.Store(false)
 	}()
 	err := <-seized
 	c.followed = err == nil
@@ -53,12 +54,16 @@ func (c *Command) IsFollowed() bool { return c.followed }
 
 const systemCallStop = unix.SIGTRAP | 0x80
 
-// HasTracees reports whether any followed task is left, also one so new that it
-// has not stopped yet.
-func (c *Command) HasTracees() bool {
-	// WCLONE leaves out utrace's own children, but no tracee.
-	const peek = unix.WEXITED | unix.WNOHANG | unix.WNOWAIT | unix.WCLONE
-	return c.followed && unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, peek, nil) == nil
+// ownTracees makes a wait see the calling thread's tracees, and not the ordinary
+// children that it may have forked for others.
+const ownTracees = unix.WCLONE | unix.WNOTHREAD
+
+// HasTracees reports whether a followed task has outlived the command, also one
+// so new that it has not stopped yet.
+func (c *Command) HasTracees() bool { return c.traceesLeft.Load() }
+
+func threadHasTracees() bool {
+	return unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|ownTracees, nil) == nil
 }
 
 // following is the state of the thread that traces a command and its descendants.
@@ -106,7 +111,7 @@ func (f *following) handle(tid int, status unix.WaitStatus) {
 		// Job control has stopped it, and SIGCONT is to start it again.
 		request = unix.PTRACE_LISTEN
 		if tid == f.command.PID {
-			defer f.command.noteStop(stop{status.StopSignal(), f.stoppedByOutsider})
+			defer f.command.noteStop(Stop{status.StopSignal(), f.stoppedByOutsider})
 		}
 	case event == unix.PTRACE_EVENT_EXEC:
 		former, err := unix.PtraceGetEventMsg(tid)

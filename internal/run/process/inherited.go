@@ -12,12 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"utrace/internal/binary/object"
+	"utrace/internal/host/rawproc"
 )
 
 // inheritance is what utrace got from its parent and the Go runtime then
 // changed. A command gets it back, as if the parent had started it.
 type inheritance struct {
-	ignored, blocked signalSet
+	ignored, blocked rawproc.SignalSet
 	openFiles        unix.Rlimit
 	// signalsUnknown says why the sets lack some signals that the runtime handles.
 	signalsUnknown error
@@ -25,15 +26,15 @@ type inheritance struct {
 
 // inherited must first be called before any signal is caught.
 var inherited = sync.OnceValue(func() (from inheritance) {
-	for number := syscall.Signal(1); number <= lastSignal; number++ {
-		var action signalAction
-		setSignalAction(number, nil, &action)
-		if action.handler == ignoreHandler || signal.Ignored(number) {
-			from.ignored |= signalBit(number)
+	for number := syscall.Signal(1); number <= rawproc.LastSignal; number++ {
+		var action rawproc.SignalAction
+		rawproc.SetSignalAction(number, nil, &action)
+		if action.Handler == rawproc.IgnoreHandler || signal.Ignored(number) {
+			from.ignored |= rawproc.SignalBit(number)
 		}
 	}
 	// The runtime has unblocked only the signals that it needs.
-	setSignalMask(nil, &from.blocked)
+	rawproc.SetSignalMask(nil, &from.blocked)
 	from.signalsUnknown = from.readRuntimeRecords()
 
 	// A failing Exec is the one way to have the runtime put the limit back.
@@ -72,12 +73,12 @@ func (from *inheritance) readRuntimeRecords() error {
 	locate := func(address uint64) unsafe.Pointer {
 		return unsafe.Add(unsafe.Pointer(&os.Args), int64(address-addresses[0]))
 	}
-	for number, handler := range (*[lastSignal + 1]uintptr)(locate(addresses[1])) {
-		if handler == ignoreHandler {
-			from.ignored |= signalBit(syscall.Signal(number))
+	for number, handler := range (*[rawproc.LastSignal + 1]uintptr)(locate(addresses[1])) {
+		if handler == rawproc.IgnoreHandler {
+			from.ignored |= rawproc.SignalBit(syscall.Signal(number))
 		}
 	}
-	from.blocked = *(*signalSet)(locate(addresses[2]))
+	from.blocked = *(*rawproc.SignalSet)(locate(addresses[2]))
 	return nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/host/rawproc"
 )
 
 // launch is all that a child needs between fork and exec, made beforehand.
@@ -53,25 +55,25 @@ func isText(path string) bool {
 	return !bytes.Contains(start[:n], []byte{0})
 }
 
-// run is the child. It says that it is ready, waits for the word to go, and
+// Run is the child. It says that it is ready, waits for the word to go, and
 // answers with an errno if it cannot. If utrace dies first, nothing is run.
 //
 //go:nosplit
 //go:norace
-func (l *launch) run(socket uintptr) {
-	for signal := syscall.Signal(1); signal <= lastSignal; signal++ {
-		action := signalAction{handler: defaultHandler}
-		if l.ignored&signalBit(signal) != 0 {
-			action.handler = ignoreHandler
+func (l *launch) Run(socket uintptr) {
+	for signal := syscall.Signal(1); signal <= rawproc.LastSignal; signal++ {
+		action := rawproc.SignalAction{Handler: rawproc.DefaultHandler}
+		if l.ignored&rawproc.SignalBit(signal) != 0 {
+			action.Handler = rawproc.IgnoreHandler
 		}
-		setSignalAction(signal, &action, nil)
+		rawproc.SetSignalAction(signal, &action, nil)
 	}
 	if l.traceable {
-		_, _ = call(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 1, 0)
+		_, _ = rawproc.Call(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 1, 0)
 	}
-	sendByte(socket, 0)
-	if _, ok := receiveByte(socket); ok {
-		sendByte(socket, byte(l.exec()))
+	rawproc.SendByte(socket, 0)
+	if _, ok := rawproc.ReceiveByte(socket); ok {
+		rawproc.SendByte(socket, byte(l.exec()))
 	}
 }
 
@@ -81,23 +83,23 @@ func (l *launch) exec() (errno syscall.Errno) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, uintptr(unsafe.Pointer(&l.openFiles)), 0, 0, 0)
 	if u := l.user; u != nil {
 		groups := uintptr(unsafe.Pointer(unsafe.SliceData(u.groups)))
-		_, errno = call(unix.SYS_SETGROUPS, uintptr(len(u.groups)), groups, 0)
+		_, errno = rawproc.Call(unix.SYS_SETGROUPS, uintptr(len(u.groups)), groups, 0)
 		if errno == 0 {
-			_, errno = call(unix.SYS_SETRESGID, u.gid, u.gid, u.gid)
+			_, errno = rawproc.Call(unix.SYS_SETRESGID, u.gid, u.gid, u.gid)
 		}
 		if errno == 0 {
-			_, errno = call(unix.SYS_SETRESUID, u.uid, u.uid, u.uid)
+			_, errno = rawproc.Call(unix.SYS_SETRESUID, u.uid, u.uid, u.uid)
 		}
 		if errno != 0 {
 			return errno
 		}
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0, 0)
 	}
-	setSignalMask(&l.blocked, nil)
+	rawproc.SetSignalMask(&l.blocked, nil)
 	environment := addressOf(l.environment)
-	_, errno = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.path)), addressOf(l.arguments), environment)
+	_, errno = rawproc.Call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.path)), addressOf(l.arguments), environment)
 	if errno == unix.ENOEXEC && l.shell != nil {
-		_, _ = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.shell)), addressOf(l.shellArguments), environment)
+		_, _ = rawproc.Call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(l.shell)), addressOf(l.shellArguments), environment)
 	}
 	return errno
 }

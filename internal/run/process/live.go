@@ -31,6 +31,7 @@ func OpenLive(id int) (*Live, error) {
 	p := &Live{PID: pid, handle: os.NewFile(uintptr(descriptor), "pidfd"), exited: make(chan struct{})}
 	connection, err := p.handle.SyscallConn()
 	if err != nil {
+		p.Close()
 		return nil, err
 	}
 	hasExited := func(descriptor uintptr) bool {
@@ -38,14 +39,19 @@ func OpenLive(id int) (*Live, error) {
 		return ready > 0
 	}
 	if hasExited(uintptr(descriptor)) {
+		p.Close()
 		return nil, fmt.Errorf("process %d has exited", pid)
 	}
 	go func() {
-		_ = connection.Read(hasExited)
-		close(p.exited)
+		if connection.Read(hasExited) == nil {
+			close(p.exited)
+		}
 	}()
 	return p, nil
 }
+
+// Close stops watching the process.
+func (p *Live) Close() { _ = p.handle.Close() }
 
 // Exited is closed when the last thread has exited.
 func (p *Live) Exited() <-chan struct{} { return p.exited }

@@ -1,4 +1,4 @@
-package process
+package signals
 
 import (
 	"os"
@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/host/rawproc"
 )
 
 // witness is an idle child in utrace's process group. A signal that it has too
@@ -15,11 +17,13 @@ type witness struct {
 	socket *os.File
 }
 
-func startWitness() (*witness, error) {
-	pid, socket, err := spawn(nil)
-	return &witness{pid, socket}, err
+func startWitness() (w *witness, err error) {
+	w = &witness{}
+	w.pid, w.socket, err = rawproc.Fork(w)
+	return w, err
 }
 
+// saw takes one signal of that number from those that the witness has pending.
 func (w *witness) saw(signal syscall.Signal) bool {
 	message := []byte{byte(signal)}
 	_, _ = w.socket.Write(message)
@@ -32,23 +36,25 @@ func (w *witness) dismiss() {
 	_, _ = unix.Wait4(w.pid, nil, 0, nil)
 }
 
-// testify is the child. It ends when the socket does, so it cannot outlive utrace.
+// Run is the child, which answers the questions of saw. It ends when the socket
+// does, so it cannot outlive utrace.
 //
 //go:nosplit
 //go:norace
-func testify(socket uintptr) {
+func (*witness) Run(socket uintptr) {
 	// Under its own name, a signal to everything called utrace passes it by.
 	name := [...]byte{'s', 'i', 'g', 'n', 'a', 'l', '-', 'w', 'i', 't', 'n', 'e', 's', 's', 0}
-	_, _ = call(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&name)), 0)
-	_, _ = call(unix.SYS_DUP3, socket, 0, 0)
-	_, _ = call(unix.SYS_CLOSE_RANGE, 1, uintptr(^uint32(0)), 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&name)), 0)
+	_, _ = rawproc.Call(unix.SYS_DUP3, socket, 0, 0)
+	_, _ = rawproc.Call(unix.SYS_CLOSE_RANGE, 1, uintptr(^uint32(0)), 0)
 	for {
-		asked, ok := receiveByte(0)
+		asked, ok := rawproc.ReceiveByte(0)
 		if !ok {
 			return
 		}
-		wanted, noWait := signalSet(1)<<(asked-1), unix.Timespec{}
-		pending, _, _ := syscall.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&wanted)), 0, uintptr(unsafe.Pointer(&noWait)), signalSetSize, 0, 0)
-		sendByte(0, byte(pending))
+		if !rawproc.TakeSignal(syscall.Signal(asked)) {
+			asked = 0
+		}
+		rawproc.SendByte(0, asked)
 	}
 }

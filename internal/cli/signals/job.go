@@ -1,14 +1,16 @@
-package process
+package signals
 
 import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/host/rawproc"
+	"utrace/internal/run/process"
 )
 
 // A shell watches utrace, not the command, so utrace has to stop when the job
@@ -21,19 +23,11 @@ const (
 	settleTime = 100 * time.Millisecond
 )
 
-// stop is a signal that has stopped the command.
-type stop struct {
-	signal syscall.Signal
-	// byOutsider is set if another process is known to have sent it. That one
-	// will continue the command, and not utrace.
-	byOutsider bool
-}
-
 // job decides when utrace stops.
 type job struct {
 	request   syscall.Signal
 	requested time.Time
-	stop      stop
+	stop      process.Stop
 	// settled fires when it is time to call dueStop.
 	settled <-chan time.Time
 }
@@ -43,7 +37,7 @@ func (j *job) askedToStop(request syscall.Signal) {
 	j.settle()
 }
 
-func (j *job) commandStopped(by stop) {
+func (j *job) commandStopped(by process.Stop) {
 	j.stop = by
 	j.settle()
 }
@@ -55,17 +49,17 @@ func (j *job) settle() {
 }
 
 // dueStop returns the signal that utrace is to stop with, or 0.
-func (j *job) dueStop(command *Command) (number syscall.Signal) {
+func (j *job) dueStop(command *process.Command) (number syscall.Signal) {
 	j.settled = nil
 	asked := time.Since(j.requested) < stopPatience
 	switch {
-	case command == nil || command.hasExited():
+	case command == nil || command.HasExited():
 		if asked {
 			number = j.request
 		}
-	case j.stop.signal == 0 || !command.isStopped():
-	case asked || !j.stop.byOutsider && command.isForegroundJob():
-		number = j.stop.signal
+	case j.stop.Signal == 0 || !command.IsStopped():
+	case asked || !j.stop.ByOutsider && isForegroundJob(command):
+		number = j.stop.Signal
 	}
 	if number != 0 {
 		*j = job{}
@@ -74,11 +68,11 @@ func (j *job) dueStop(command *Command) (number syscall.Signal) {
 }
 
 // suspend stops utrace, and has the command go on when utrace does.
-func (s *Signals) suspend(j *job, number syscall.Signal) {
-	command, before := s.command.Load(), foregroundGroup()
-	s.witness.saw(unix.SIGCONT) // An earlier one must not pass for the next.
+func (r *Relay) suspend(j *job, number syscall.Signal) {
+	command, before := r.command.Load(), foregroundGroup()
+	r.witness.saw(unix.SIGCONT) // An earlier one must not pass for the next.
 	stopSelf(number)
-	if request := s.freshStopRequest(); request != 0 {
+	if request := r.freshStopRequest(); request != 0 {
 		// As when a job that reads the terminal is continued in the background.
 		j.askedToStop(request)
 		return
@@ -86,19 +80,19 @@ func (s *Signals) suspend(j *job, number syscall.Signal) {
 	if command != nil && before == command.PID && foregroundGroup() == os.Getpid() {
 		_ = withTerminal(func(terminal int) error { return unix.IoctlSetPointerInt(terminal, unix.TIOCSPGRP, before) })
 	}
-	s.relay(unix.SIGCONT)
+	r.relay(unix.SIGCONT)
 }
 
 // freshStopRequest drops a request from before the stop, as SIGCONT has done for
 // the witness, and returns one that came after, or 0.
-func (s *Signals) freshStopRequest() syscall.Signal {
+func (r *Relay) freshStopRequest() syscall.Signal {
 	// Stop returns only when every signal that was caught has been delivered.
 	barrier := make(chan os.Signal, 1)
 	signal.Notify(barrier, unix.SIGPIPE)
 	signal.Stop(barrier)
 	select {
-	case request := <-s.stopRequests:
-		if number := request.(syscall.Signal); s.witness.saw(number) {
+	case request := <-r.stopRequests:
+		if number := request.(syscall.Signal); r.witness.saw(number) {
 			return number
 		}
 	default:
@@ -110,28 +104,24 @@ func (s *Signals) freshStopRequest() syscall.Signal {
 func stopSelf(number syscall.Signal) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var caught signalAction
-	setSignalAction(number, &signalAction{handler: defaultHandler}, &caught)
+	var caught rawproc.SignalAction
+	rawproc.SetSignalAction(number, &rawproc.SignalAction{Handler: rawproc.DefaultHandler}, &caught)
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
-	setSignalAction(number, &caught, nil)
-}
-
-func (c *Command) isStopped() bool {
-	return strings.HasPrefix(strings.ToUpper(statusOf(c.PID)["State"]), "T")
+	rawproc.SetSignalAction(number, &caught, nil)
 }
 
 // leftJob reports whether the command has made a process group of its own, as
 // timeout does. Without utrace it would have led the job's group, and stayed there.
-func (c *Command) leftJob() bool {
+func leftJob(c *process.Command) bool {
 	group, _ := unix.Getpgid(c.PID)
 	session, _ := unix.Getsid(c.PID)
 	return group == c.PID && session != c.PID && unix.Getpgrp() == os.Getpid()
 }
 
 // isForegroundJob reports whether a shell has given utrace the terminal, and waits.
-func (c *Command) isForegroundJob() bool {
+func isForegroundJob(c *process.Command) bool {
 	group := foregroundGroup()
-	return group == os.Getpid() || group == c.PID && c.leftJob()
+	return group == os.Getpid() || group == c.PID && leftJob(c)
 }
 
 // foregroundGroup is 0 without a terminal.
