@@ -3,9 +3,7 @@ package run
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -68,8 +66,7 @@ func (s *scope) choose() (backend.Scope, error) {
 	}
 	s.fileWide = why != ""
 	if s.fileWide {
-		s.notes.warn(fmt.Sprintf(
-			"%s, probes are set in every process that runs %s: others are not counted, but pay for each hit", why, s.fileNames()))
+		s.notes.warn(fileWideNotice(why, s.plan))
 	}
 	if s.filter.Members && !uprobe.SeesAllPIDs() && slices.ContainsFunc(s.target.livePIDs(), process.InNestedNamespace) {
 		return s.filter, errors.New("from inside a pid namespace, the kernel cannot pick out a process of a namespace " +
@@ -107,14 +104,6 @@ func (s *scope) chooseForLive() (whyFileWide string) {
 		return fmt.Sprintf("since the main thread of %d has exited", s.target.live[i].PID)
 	}
 	return ""
-}
-
-func (s *scope) fileNames() string {
-	var names []string
-	for _, file := range s.plan.Files {
-		names = append(names, filepath.Base(file.Path))
-	}
-	return strings.Join(names, " or ")
 }
 
 // ownPIDs are the processes that were named or started to be traced.
