@@ -196,7 +196,7 @@ GLOBAL int take_frame(u32 slot, u32 action_index)
 		map_delete(&frames, &key);
 		return 0;
 	}
-	if (action->role == ROLE_SPAN_END) {
+	if (action->role == ROLE_END) {
 		key = span_key(m, action);
 		s64 *open = map_lookup(&open_spans, &key);
 		if (!open || *open <= 0)
@@ -238,7 +238,7 @@ INLINE u64 time_call(struct machine *m, struct record *r, struct action *action)
 	r->envelope.duration = duration;
 	if (!same_clock)
 		return duration;
-	if (action->role != ROLE_SPAN_END)
+	if (action->role != ROLE_END)
 		m->callees = r->callees + duration;
 	return less(duration, less(m->callees_seen, r->callees));
 }

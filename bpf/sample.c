@@ -11,11 +11,6 @@ SETTING u32 never;
 
 #define ALL_FACTS_UNKNOWN 0x5555555555555555
 
-INLINE int is_exit(enum role role)
-{
-	return role != ROLE_HIT && role != ROLE_ENTER && role != ROLE_SPAN_START;
-}
-
 GLOBAL int read_values(u32 slot, u32 action_index)
 {
 	USE_SLOT(slot);
@@ -49,7 +44,7 @@ GLOBAL int run_action(u32 slot, u32 action_index)
 		run_steps(slot, action->first_step, action->steps);
 		return keep_entry(slot);
 	}
-	if (pairs_calls && is_exit(action->role))
+	if (pairs_calls && (action->flags & ACTION_ENDS))
 		return close_frame(slot, action_index);
 	struct event_tally *event = tally_of(action->event);
 	if (!event)
@@ -60,9 +55,9 @@ GLOBAL int run_action(u32 slot, u32 action_index)
 		ADD(event->undecided, 1);
 		r->verdict = TRUTH_NO;
 	}
-	if (pairs_calls && action->role == ROLE_ENTER)
+	if (pairs_calls && action->role == ROLE_ENTRY)
 		open_call(slot, action_index);
-	if (pairs_calls && action->role == ROLE_SPAN_START)
+	if (pairs_calls && action->role == ROLE_START)
 		open_span(slot, action_index);
 	if (r->verdict == TRUTH_NO)
 		return 0;
@@ -81,7 +76,7 @@ GLOBAL int miss_action(u32 action_index)
 {
 	USE_ACTION(action_index);
 	struct event_tally *event = tally_of(action->event);
-	if (event && !is_exit(action->role))
+	if (event && (action->flags & ACTION_COUNTS))
 		ADD(event->missed, 1);
 	if (action->role == ROLE_KEEP)
 		ADD(entry_generation, 1);

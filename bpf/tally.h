@@ -57,7 +57,7 @@ INLINE struct event_tally *tally_of(u32 event)
 	return map_lookup(&tallies, &index);
 }
 
-// The same scale as report.BucketOf.
+// The same scale as result.BucketOf.
 GLOBAL int bucket_of(u64 value)
 {
 	u64 shift = 0;

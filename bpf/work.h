@@ -12,14 +12,16 @@ struct probe {
 	u32 in_goroutine;
 };
 
+// The numbers are those of plan.Role.
 enum role {
 	ROLE_HIT,
-	ROLE_ENTER,
+	ROLE_ENTRY,
 	ROLE_RETURN,
 	ROLE_TAIL_RETURN,
 	ROLE_LANDING,
-	ROLE_SPAN_START,
-	ROLE_SPAN_END,
+	ROLE_KERNEL_RETURN,
+	ROLE_START,
+	ROLE_END,
 	ROLE_BYPASS,
 	ROLE_LOOP,
 	ROLE_LOOP_EXIT,
@@ -43,6 +45,9 @@ enum action_flag {
 	ACTION_INTERNAL = 256,
 	// A loop can lead back to this entry.
 	ACTION_HEADS_LOOP = 512,
+	// What the role does: see plan.Role.Counts and Ends.
+	ACTION_COUNTS = 1024,
+	ACTION_ENDS = 2048,
 };
 
 struct action {

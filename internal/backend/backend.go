@@ -9,7 +9,6 @@ import (
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/result"
-	"utrace/internal/stacks/addrspace"
 )
 
 // Loader prepares a plan. Nothing is counted until the Backend is attached.
@@ -21,7 +20,7 @@ type Backend interface {
 	Attacher
 	Membership
 	Streamer
-	StackCollector
+	StackSource
 	Meter
 
 	// Snapshot is the results so far. Its Elapsed is left to the caller.
@@ -94,17 +93,6 @@ type StreamCounts struct {
 	Due, Lost uint64
 	// Skipped were left out by sampling.
 	Skipped uint64
-}
-
-// StackCollector takes the stacks that Options.Stacks asks for.
-type StackCollector interface {
-	// WatchMappings must come before Attach if stacks are wanted.
-	WatchMappings(scope addrspace.Scope) error
-	// RequestStacks collects the stacks of one event from now on, in place of
-	// those of another; -1 stands for none. It serves RequestedStacks.
-	RequestStacks(event int) error
-	// StacksOf returns an event's hits by stack, over the times that they were requested.
-	StacksOf(event int) *result.Event
 }
 
 // Meter knows what the probes cost the target, and can lower it.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/backend"
 	"utrace/internal/plan"
 )
 
@@ -28,6 +29,9 @@ type trapCost struct {
 	trap, returnTrap int64
 	program          int64
 }
+
+// costs has the cost of each kind of trap that a run has.
+type costs map[trapKind]trapCost
 
 // stubs is a file with one function for each kind of trap that a plan has.
 type stubs struct {
@@ -58,8 +62,11 @@ func newStubs(events []*plan.Event) (*stubs, error) {
 		copy(code[stubOffset(i):], stubBodies[kind.cost]+stubReturn)
 		s.events = append(s.events, s.eventFor(kind, stubOffset(i), timed || kind.hooksReturn))
 	}
-	_, err = s.file.Descriptor.Write(code)
-	return s, err
+	if _, err := s.file.Descriptor.Write(code); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
 }
 
 func stubOffset(number int) uint64 { return uint64(number+1) * stubSize }
@@ -80,44 +87,52 @@ func (s *stubs) eventFor(kind trapKind, offset uint64, timed bool) *plan.Event {
 
 func (s *stubs) close() { _ = s.file.Descriptor.Close() }
 
-// learnCosts always measures where a duration or the guard depends on it.
-func (t *Tracer) learnCosts() error {
-	t.costs = map[trapKind]trapCost{}
-	if t.options.NoCache || t.options.Detachable || t.tables != nil && t.tables.pairsCalls {
-		return t.calibrate()
-	}
-	saved := loadCosts()
-	if t.recallCosts(saved) {
-		return nil
-	}
-	err := t.calibrate()
-	if err == nil {
-		t.saveCosts(saved)
-	}
-	return err
+// calibration finds out the costs of a run's traps.
+type calibration struct {
+	stubs   *stubs
+	linker  *linker
+	options backend.Options
+	// program is the name of the one that is loaded, and timing is that program
+	// if it pairs entries with exits.
+	program string
+	timing  *sampling
 }
 
-// calibrate leaves its links to Close, where they share a grace period.
-func (t *Tracer) calibrate() error {
-	size := int(stubOffset(len(t.stubs.kinds)))
-	code, err := unix.Mmap(int(t.stubs.file.Descriptor.Fd()), 0, size, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE)
+// costs always measures where a duration or the guard depends on it.
+func (c *calibration) costs() (costs, error) {
+	if c.options.NoCache || c.options.Detachable || c.timing != nil {
+		return c.measureAll()
+	}
+	cache := openCostCache(fmt.Sprintf("%s link, %s program", c.options.Link, c.program))
+	if recalled, ok := cache.recall(c.stubs.kinds); ok {
+		return recalled, nil
+	}
+	measured, err := c.measureAll()
+	if err == nil {
+		cache.save(measured)
+	}
+	return measured, err
+}
+
+// measureAll leaves its links to Close, where they share a grace period.
+func (c *calibration) measureAll() (costs, error) {
+	size := int(stubOffset(len(c.stubs.kinds)))
+	code, err := unix.Mmap(int(c.stubs.file.Descriptor.Fd()), 0, size, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE)
 	if err != nil {
-		return fmt.Errorf("cannot map code to calibrate on: %w", err)
+		return nil, fmt.Errorf("cannot map code to calibrate on: %w", err)
 	}
 	defer func() { _ = unix.Munmap(code) }()
-	if _, err := t.attach(os.Getpid(), true); err != nil {
-		return err
+	if _, err := c.linker.attach(os.Getpid(), true); err != nil {
+		return nil, err
 	}
-	for i, kind := range t.stubs.kinds {
-		t.costs[kind] = t.measure(asFunction(unsafe.Pointer(&code[stubOffset(i)])), t.planEvents+i)
+	measured := costs{}
+	for i, kind := range c.stubs.kinds {
+		measured[kind] = c.measure(asFunction(unsafe.Pointer(&code[stubOffset(i)])), i)
 	}
-	if t.tables == nil || !t.tables.pairsCalls {
-		return nil
+	if c.timing == nil {
+		return measured, nil
 	}
-	for number, p := range t.probes {
-		t.tables.probes[number].TrapNs = uint32(t.trapOf(p))
-	}
-	return fillArray(t.objects.Maps[sampleMapProbes], t.tables.probes)
+	return measured, c.timing.tellCosts(measured)
 }
 
 // asFunction relies on a func value pointing to a word that holds its code's address.
@@ -126,8 +141,8 @@ func asFunction(code unsafe.Pointer) func() {
 	return *(*func())(unsafe.Pointer(&closure))
 }
 
-func (t *Tracer) measure(stub func(), event int) trapCost {
-	timed := isTimed(t.events[event])
+func (c *calibration) measure(stub func(), number int) trapCost {
+	timed := isTimed(c.stubs.events[number])
 	calls := estimateCalls
 	if timed {
 		calls = correctionCalls
@@ -140,7 +155,7 @@ func (t *Tracer) measure(stub func(), event int) trapCost {
 		whole = append(whole, int64(time.Since(start)))
 		if timed {
 			// With no cost known yet, the correction is the entry's program alone.
-			after := t.tallyOf(event).Sums
+			after := c.timing.tallies.of(c.timing.planEvents + number).Sums
 			gaps = append(gaps, int64(after.TotalNs-before.TotalNs))
 			programs = append(programs, int64(after.CorrectionNs-before.CorrectionNs))
 			before = after
@@ -160,12 +175,12 @@ func median(samples []int64) int64 {
 }
 
 // trapOf is what a hit of p takes outside the program.
-func (t *Tracer) trapOf(p probe) int64 {
+func (c costs) trapOf(p probe) int64 {
 	switch {
 	case p.repeats:
 		return 0
 	case p.atReturn:
-		return t.costs[p.kind].returnTrap
+		return c[p.kind].returnTrap
 	}
-	return t.costs[p.kind].trap
+	return c[p.kind].trap
 }

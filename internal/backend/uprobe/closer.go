@@ -48,7 +48,8 @@ func (c *closer) work() {
 		c.mutex.Lock()
 		c.closed++
 	}
-	if c.workers--; c.workers == 0 {
+	c.workers--
+	if c.workers == 0 {
 		close(c.idle)
 	}
 }

@@ -26,47 +26,54 @@ type savedCosts struct {
 	Nanoseconds map[string]int64
 }
 
-func (t *Tracer) costName(kind trapKind) string {
-	return fmt.Sprintf("%s link, %v, minimal program %t", t.options.Link, kind.cost, t.tables == nil)
+// costCache holds the costs of recent runs.
+type costCache struct {
+	// setup is what, besides the kind of trap, this run's costs depend on.
+	setup string
+	saved savedCosts
 }
 
-// loadCosts is empty if the cache is missing, damaged or stale.
-func loadCosts() savedCosts {
+// openCostCache gives an empty cache if the file is missing, damaged or stale.
+func openCostCache(setup string) *costCache {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	empty := savedCosts{string(boot), time.Now(), map[string]int64{}}
+	cache := &costCache{setup, savedCosts{string(boot), time.Now(), map[string]int64{}}}
 	folder, err := safefile.CacheFolder()
 	if err != nil {
-		return empty
+		return cache
 	}
 	defer folder.Close()
 	var saved savedCosts
 	text, _ := folder.ReadFile(costsFile)
-	if json.Unmarshal(text, &saved) != nil || saved.Boot != empty.Boot || time.Since(saved.Measured).Abs() > costsMaxAge || saved.Nanoseconds == nil {
-		return empty
+	sound := json.Unmarshal(text, &saved) == nil && saved.Nanoseconds != nil
+	if sound && saved.Boot == cache.saved.Boot && time.Since(saved.Measured).Abs() <= costsMaxAge {
+		cache.saved = saved
 	}
-	return saved
+	return cache
 }
 
-// recallCosts reports whether saved has every cost that this run needs.
-func (t *Tracer) recallCosts(saved savedCosts) bool {
-	for _, kind := range t.stubs.kinds {
-		cost := saved.Nanoseconds[t.costName(kind)]
+func (c *costCache) nameOf(kind trapKind) string { return fmt.Sprintf("%s, %v", c.setup, kind.cost) }
+
+// recall reports whether the cache has a cost for every one of kinds.
+func (c *costCache) recall(kinds []trapKind) (costs, bool) {
+	recalled := costs{}
+	for _, kind := range kinds {
+		cost := c.saved.Nanoseconds[c.nameOf(kind)]
 		if cost <= 0 {
-			return false
+			return nil, false
 		}
-		t.costs[kind] = trapCost{trap: cost}
+		recalled[kind] = trapCost{trap: cost}
 	}
-	return true
+	return recalled, true
 }
 
-// saveCosts may fail, or race with another run: that only costs a calibration.
-func (t *Tracer) saveCosts(saved savedCosts) {
-	for kind, cost := range t.costs {
-		saved.Nanoseconds[t.costName(kind)] = cost.trap
+// save may fail, or race with another run: that only costs a calibration.
+func (c *costCache) save(measured costs) {
+	for kind, cost := range measured {
+		c.saved.Nanoseconds[c.nameOf(kind)] = cost.trap
 	}
 	if folder, err := safefile.CacheFolder(); err == nil {
 		defer folder.Close()
-		text, _ := json.Marshal(saved)
+		text, _ := json.Marshal(c.saved)
 		_ = folder.WriteFile(costsFile, text, 0o600)
 	}
 }

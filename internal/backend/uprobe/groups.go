@@ -14,17 +14,19 @@ import (
 // noBucket is NO_BUCKET of bpf/tally.h.
 const noBucket = 0x7fffffff
 
+// histogramKey names one histogram of an event or a group.
 type histogramKey struct {
 	row   uint64
 	scale sampleScale
 }
 
+// histograms is the content of the kernel's table of buckets.
 type histograms struct {
 	rows    map[histogramKey]result.Histogram
 	buckets int
 }
 
-func (t *Tracer) readHistograms() (histograms, error) {
+func (t *sampling) readHistograms() (histograms, error) {
 	const batchSize = 4096
 	found := histograms{rows: map[histogramKey]result.Histogram{}}
 	keys, counts := make([]sampleBucketKey, batchSize), make([]uint64, batchSize)
@@ -63,16 +65,13 @@ func (h histograms) latency(row uint64, sums sampleTally) *result.Latency {
 }
 
 func (h histograms) values(row uint64, name string) *result.ValueHistogram {
-	return valueHistogram(h.rows[histogramKey{row, sampleScaleSCALE_VALUE}], name)
-}
-
-func valueHistogram(buckets result.Histogram, name string) *result.ValueHistogram {
+	buckets := h.rows[histogramKey{row, sampleScaleSCALE_VALUE}]
 	unavailable := buckets[noBucket]
 	delete(buckets, noBucket)
 	return &result.ValueHistogram{Name: name, Buckets: buckets, Unavailable: unavailable}
 }
 
-func (t *Tracer) readGroups(events []result.Event, histograms histograms) error {
+func (t *sampling) readGroups(events []result.Event, histograms histograms) error {
 	var key []byte
 	var sums sampleTally
 	entries := t.objects.Maps[sampleMapGroups].Iterate()
@@ -101,7 +100,7 @@ func (t *Tracer) readGroups(events []result.Event, histograms histograms) error 
 	return nil
 }
 
-func (t *Tracer) decodeKey(key []byte) (event int, values []result.Value) {
+func (t *sampling) decodeKey(key []byte) (event int, values []result.Value) {
 	entry, data := t.tables.layouts[binary.LittleEndian.Uint32(key)-1], key[keySize:]
 	values = slices.Concat(entry.constants, entry.decode(data, t.reasons))
 	if exit := binary.LittleEndian.Uint32(key[4:]); exit != 0 {

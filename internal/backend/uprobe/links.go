@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
 	"utrace/internal/backend"
@@ -28,28 +30,53 @@ type batch struct {
 	detached reason.Reason
 }
 
-// Attachment is the links to one process, or to all.
-type Attachment struct {
-	tracer *Tracer
+// linker makes and closes the links, and knows which probes are missing.
+type linker struct {
+	*catalog
+	objects *ebpf.Collection
+	kind    backend.LinkKind
+	closer  closer
+	// batches do not change, but for their reasons.
+	batches []*batch
+
+	// mutex guards those reasons and the fields below.
+	mutex       sync.Mutex
+	attachments map[*attachment]struct{}
+	// refused says, by probe, why the kernel would not attach it.
+	refused map[int]string
+}
+
+func newLinker(c *catalog, objects *ebpf.Collection, options backend.Options) *linker {
+	l := &linker{
+		catalog: c, objects: objects, kind: options.Link,
+		attachments: map[*attachment]struct{}{}, refused: map[int]string{},
+	}
+	l.batchProbes(options.Detachable)
+	return l
+}
+
+// attachment is the links to one process, or to all.
+type attachment struct {
+	linker *linker
 	links  map[*batch][]int
 }
 
-func (t *Tracer) batchProbes() {
-	size := len(t.probes)
-	if t.options.Link == backend.PerfLinks {
+func (l *linker) batchProbes(detachable bool) {
+	size := len(l.probes)
+	if l.kind == backend.PerfLinks {
 		size = 1
-	} else if t.options.Detachable {
+	} else if detachable {
 		size = size/detachableBatches + 1
 	}
 	for _, atReturn := range []bool{false, true} {
 		var last *batch
-		for number, p := range t.probes {
+		for number, p := range l.probes {
 			if p.atReturn != atReturn {
 				continue
 			}
-			if last == nil || len(last.probes) == size || t.probes[last.probes[0]].file != p.file {
+			if last == nil || len(last.probes) == size || l.probes[last.probes[0]].file != p.file {
 				last = &batch{}
-				t.batches = append(t.batches, last)
+				l.batches = append(l.batches, last)
 			}
 			last.probes = append(last.probes, number)
 		}
@@ -58,76 +85,76 @@ func (t *Tracer) batchProbes() {
 
 // Attach sets the probes in one process, or in all if pid is 0. A probe that
 // the kernel refuses is reported with its event, and does not stop the others.
-func (t *Tracer) Attach(pid int) (backend.Attachment, error) {
-	attachment, err := t.attach(pid, false)
+func (l *linker) Attach(pid int) (backend.Attachment, error) {
+	a, err := l.attach(pid, false)
 	if err != nil {
 		return nil, err
 	}
-	return attachment, nil
+	return a, nil
 }
 
-func (t *Tracer) attach(pid int, stubs bool) (*Attachment, error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	attachment := &Attachment{tracer: t, links: map[*batch][]int{}}
-	t.attachments[attachment] = struct{}{}
-	for _, b := range t.batches {
-		if b.detached.IsSet() || (t.probes[b.probes[0]].file == t.stubs.file) != stubs {
+func (l *linker) attach(pid int, stubs bool) (*attachment, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	a := &attachment{linker: l, links: map[*batch][]int{}}
+	l.attachments[a] = struct{}{}
+	for _, b := range l.batches {
+		if b.detached.IsSet() || l.isStub(b.probes[0]) != stubs {
 			continue
 		}
-		probes := slices.DeleteFunc(slices.Clone(b.probes), func(number int) bool { return t.refused[number] != "" })
-		if err := t.link(attachment, b, probes, pid); err != nil {
-			t.release(attachment)
-			return nil, explainAttach(err, t.probes[b.probes[0]].file.Path)
+		probes := slices.DeleteFunc(slices.Clone(b.probes), func(number int) bool { return l.refused[number] != "" })
+		if err := l.link(a, b, probes, pid); err != nil {
+			l.release(a)
+			return nil, explainAttach(err, l.probes[b.probes[0]].file.Path)
 		}
 	}
-	return attachment, nil
+	return a, nil
 }
 
 // link halves its probes until it finds those that the kernel refuses, since
 // the kernel does not name them.
-func (t *Tracer) link(attachment *Attachment, b *batch, probes []int, pid int) error {
+func (l *linker) link(a *attachment, b *batch, probes []int, pid int) error {
 	if len(probes) == 0 {
 		return nil
 	}
-	descriptor, err := t.createLink(probes, pid)
+	descriptor, err := l.createLink(probes, pid)
 	if errors.Is(err, unix.EMFILE) {
-		t.closer.wait(nil)
-		descriptor, err = t.createLink(probes, pid)
+		l.closer.wait(nil)
+		descriptor, err = l.createLink(probes, pid)
 	}
 	refused := refusal(err)
 	switch {
 	case err == nil:
-		attachment.links[b] = append(attachment.links[b], descriptor)
+		a.links[b] = append(a.links[b], descriptor)
 	case refused == "":
 		return err
 	case len(probes) == 1:
-		t.refused[probes[0]] = refused
+		l.refused[probes[0]] = refused
 	default:
-		if err := t.link(attachment, b, probes[:len(probes)/2], pid); err != nil {
+		if err := l.link(a, b, probes[:len(probes)/2], pid); err != nil {
 			return err
 		}
-		return t.link(attachment, b, probes[len(probes)/2:], pid)
+		return l.link(a, b, probes[len(probes)/2:], pid)
 	}
 	return nil
 }
 
-func (t *Tracer) createLink(probes []int, pid int) (int, error) {
-	first := t.probes[probes[0]]
+func (l *linker) createLink(probes []int, pid int) (int, error) {
+	first := l.probes[probes[0]]
 	request := linkRequest{path: fmt.Sprint("/proc/self/fd/", first.file.Descriptor.Fd()), atReturn: first.atReturn}
 	var anyone uint64
-	if first.file == t.stubs.file {
+	if first.file == l.stubFile {
 		anyone = cookieAnyone
 	}
 	for _, number := range probes {
-		request.offsets = append(request.offsets, t.probes[number].offset)
-		request.semaphores = append(request.semaphores, t.probes[number].semaphore)
+		request.offsets = append(request.offsets, l.probes[number].offset)
+		request.semaphores = append(request.semaphores, l.probes[number].semaphore)
 		request.cookies = append(request.cookies, anyone|uint64(number))
 	}
-	if t.options.Link == backend.PerfLinks {
-		return request.createPerf(t.objects.Programs[sampleProgOnHit], pid)
+	if l.kind == backend.PerfLinks {
+		return request.createPerf(l.objects.Programs[sampleProgOnHit], pid)
 	}
-	return request.createMulti(t.objects.Programs[sampleProgOnHit], pid)
+	return request.createMulti(l.objects.Programs[sampleProgOnHit], pid)
 }
 
 // refusal explains an error that is about one probe, and is "" for any other.
@@ -152,44 +179,55 @@ func explainAttach(err error, path string) error {
 }
 
 // Release closes the links, in the background.
-func (a *Attachment) Release() {
-	a.tracer.mutex.Lock()
-	defer a.tracer.mutex.Unlock()
-	a.tracer.release(a)
+func (a *attachment) Release() {
+	a.linker.mutex.Lock()
+	defer a.linker.mutex.Unlock()
+	a.linker.release(a)
 }
 
 // DetachFile removes a file's probes for good, and makes their events partial
 // for that reason. It returns once they are gone from the kernel.
-func (t *Tracer) DetachFile(file *plan.File, why reason.Reason) {
-	t.mutex.Lock()
-	for _, b := range t.batches {
-		if !b.detached.IsSet() && t.probes[b.probes[0]].file == file {
-			t.detach(b, why)
+func (l *linker) DetachFile(file *plan.File, why reason.Reason) {
+	l.mutex.Lock()
+	for _, b := range l.batches {
+		if !b.detached.IsSet() && l.probes[b.probes[0]].file == file {
+			l.detach(b, why)
 		}
 	}
-	t.mutex.Unlock()
-	t.AwaitReleased()
+	l.mutex.Unlock()
+	l.AwaitReleased()
 }
 
-func (t *Tracer) detach(b *batch, why reason.Reason) {
+func (l *linker) detach(b *batch, why reason.Reason) {
 	b.detached = why
-	keeps := func(s int32) bool { return t.sites[s].Role == plan.Keep }
-	if slices.ContainsFunc(b.probes, func(p int) bool { return slices.ContainsFunc(t.probes[p].sites, keeps) }) {
-		_ = t.objects.Variables[sampleVarKeepsEntries].Set(uint32(0)) // fails only for a wrong size
+	for s := range l.sitesOf(b.probes...) {
+		if s.Role == plan.Keep {
+			_ = l.objects.Variables[sampleVarKeepsEntries].Set(uint32(0)) // fails only for a wrong size
+			break
+		}
 	}
-	for attachment := range t.attachments {
-		t.closer.close(attachment.links[b])
-		delete(attachment.links, b)
+	for a := range l.attachments {
+		l.closer.close(a.links[b])
+		delete(a.links, b)
 	}
 }
 
 // AwaitReleased returns when the released links are gone from the kernel.
-func (t *Tracer) AwaitReleased() { t.closer.wait(nil) }
+func (l *linker) AwaitReleased() { l.closer.wait(nil) }
 
-func (t *Tracer) release(attachment *Attachment) {
-	for _, links := range attachment.links {
-		t.closer.close(links)
+func (l *linker) release(a *attachment) {
+	for _, links := range a.links {
+		l.closer.close(links)
 	}
-	clear(attachment.links)
-	delete(t.attachments, attachment)
+	clear(a.links)
+	delete(l.attachments, a)
+}
+
+func (l *linker) releaseAll() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for a := range l.attachments {
+		l.release(a)
+	}
+	l.batches = nil
 }

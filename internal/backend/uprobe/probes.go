@@ -41,13 +41,6 @@ type trapKind struct {
 	hooksReturn bool
 }
 
-// At one instruction, what ended before it comes first and returns come last,
-// inner calls before those that jumped to them.
-var roleOrder = [...]int{
-	plan.Landing: 0, plan.Bypass: 1, plan.LoopExit: 2, plan.Keep: 3, plan.SpanEnd: 4, plan.Hit: 5, plan.SpanStart: 6,
-	plan.Enter: 7, plan.Loop: 8, plan.Return: 9, plan.TailReturn: 10, plan.KernelReturn: 11,
-}
-
 // mergeSites gives sites that share an instruction one probe. Probes come
 // sorted by file, in the order of files.
 func mergeSites(sites []site, files []*plan.File) []probe {
@@ -60,14 +53,15 @@ func mergeSites(sites []site, files []*plan.File) []probe {
 		if a.File != b.File {
 			return slices.Index(files, a.File) - slices.Index(files, b.File)
 		}
-		return cmp.Or(cmp.Compare(a.Offset, b.Offset), roleOrder[a.Role]-roleOrder[b.Role], a.Jumps-b.Jumps)
+		return cmp.Or(cmp.Compare(a.Offset, b.Offset), a.Role.Order()-b.Role.Order(), a.Jumps-b.Jumps)
 	})
 
 	var probes []probe
 	for len(order) > 0 {
 		first := sites[order[0]]
 		shared := 1
-		for shared < len(order) && sites[order[shared]].File == first.File && sites[order[shared]].Offset == first.Offset {
+		sharesInstruction := func(s site) bool { return s.File == first.File && s.Offset == first.Offset }
+		for shared < len(order) && sharesInstruction(sites[order[shared]]) {
 			shared++
 		}
 		probes = appendProbes(probes, sites, order[:shared])

@@ -30,26 +30,36 @@ func openRing(buffer *ebpf.Map, largestRecord int) (_ *ring, err error) {
 			err = fmt.Errorf("cannot open the ring buffer: %w", err)
 		}
 	}()
-	if r.consumerPage, err = unix.Mmap(buffer.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	r.consumerPage, err = unix.Mmap(buffer.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		return nil, err
 	}
 	// The kernel repeats the data after its end, so that no record wraps.
 	repeated := min(roundUp(largestRecord, page), size)
-	if r.producerPages, err = unix.Mmap(buffer.FD(), int64(page), page+size+repeated, unix.PROT_READ, unix.MAP_SHARED); err != nil {
+	r.producerPages, err = unix.Mmap(buffer.FD(), int64(page), page+size+repeated, unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
 		return nil, err
 	}
 	r.data = r.producerPages[page:]
 	if r.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, err
 	}
-	return r, unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, buffer.FD(), &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET})
+	wakeUps := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET}
+	if err := unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, buffer.FD(), &wakeUps); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *ring) consumer() *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(&r.consumerPage[0])) }
+func (r *ring) producer() *atomic.Uint64 {
+	return (*atomic.Uint64)(unsafe.Pointer(&r.producerPages[0]))
 }
 
 // read passes on the records that are there now, while each returns true, and
 // reports whether that was all of them.
 func (r *ring) read(each func(record []byte) bool) bool {
-	consumer := (*atomic.Uint64)(unsafe.Pointer(&r.consumerPage[0]))
-	end := (*atomic.Uint64)(unsafe.Pointer(&r.producerPages[0])).Load()
+	consumer, end := r.consumer(), r.producer().Load()
 	position := consumer.Load()
 	// Each store takes a cache line from the producers, so few are made.
 	stride := min(r.mask/16, 32<<10)
@@ -63,7 +73,8 @@ func (r *ring) read(each func(record []byte) bool) bool {
 		if header&unix.BPF_RINGBUF_DISCARD_BIT == 0 {
 			more = each(record[unix.BPF_RINGBUF_HDR_SZ:][:size])
 		}
-		if position += uint64(roundUp(unix.BPF_RINGBUF_HDR_SZ+size, wordSize)); position-announced > stride {
+		position += uint64(roundUp(unix.BPF_RINGBUF_HDR_SZ+size, wordSize))
+		if position-announced > stride {
 			consumer.Store(position)
 			announced = position
 		}
@@ -74,7 +85,7 @@ func (r *ring) read(each func(record []byte) bool) bool {
 
 // backlog is the share of the ring that is unread.
 func (r *ring) backlog() float64 {
-	unread := (*atomic.Uint64)(unsafe.Pointer(&r.producerPages[0])).Load() - (*atomic.Uint64)(unsafe.Pointer(&r.consumerPage[0])).Load()
+	unread := r.producer().Load() - r.consumer().Load()
 	return float64(unread) / float64(r.mask)
 }
 

@@ -39,6 +39,8 @@ const (
 	sampleActionFlagACTION_MEASURE        sampleActionFlag = 128
 	sampleActionFlagACTION_INTERNAL       sampleActionFlag = 256
 	sampleActionFlagACTION_HEADS_LOOP     sampleActionFlag = 512
+	sampleActionFlagACTION_COUNTS         sampleActionFlag = 1024
+	sampleActionFlagACTION_ENDS           sampleActionFlag = 2048
 )
 
 type sampleBucketKey struct {
@@ -226,17 +228,18 @@ type sampleRegisters struct {
 type sampleRole uint32
 
 const (
-	sampleRoleROLE_HIT         sampleRole = 0
-	sampleRoleROLE_ENTER       sampleRole = 1
-	sampleRoleROLE_RETURN      sampleRole = 2
-	sampleRoleROLE_TAIL_RETURN sampleRole = 3
-	sampleRoleROLE_LANDING     sampleRole = 4
-	sampleRoleROLE_SPAN_START  sampleRole = 5
-	sampleRoleROLE_SPAN_END    sampleRole = 6
-	sampleRoleROLE_BYPASS      sampleRole = 7
-	sampleRoleROLE_LOOP        sampleRole = 8
-	sampleRoleROLE_LOOP_EXIT   sampleRole = 9
-	sampleRoleROLE_KEEP        sampleRole = 10
+	sampleRoleROLE_HIT           sampleRole = 0
+	sampleRoleROLE_ENTRY         sampleRole = 1
+	sampleRoleROLE_RETURN        sampleRole = 2
+	sampleRoleROLE_TAIL_RETURN   sampleRole = 3
+	sampleRoleROLE_LANDING       sampleRole = 4
+	sampleRoleROLE_KERNEL_RETURN sampleRole = 5
+	sampleRoleROLE_START         sampleRole = 6
+	sampleRoleROLE_END           sampleRole = 7
+	sampleRoleROLE_BYPASS        sampleRole = 8
+	sampleRoleROLE_LOOP          sampleRole = 9
+	sampleRoleROLE_LOOP_EXIT     sampleRole = 10
+	sampleRoleROLE_KEEP          sampleRole = 11
 )
 
 type sampleScale uint32

@@ -29,22 +29,28 @@ func pidNamespace() unix.Stat_t {
 // pids of that namespace's own tasks only, and not of those below it.
 func SeesAllPIDs() bool { return pidNamespace().Ino == initialPIDNamespace }
 
-func (t *Tracer) configureScope(spec *ebpf.CollectionSpec, values settings) {
+// membership is the user-space side of bpf/scope.h: it knows whose hits count.
+type membership struct {
+	objects *ebpf.Collection
+	hooks   []link.Link
+}
+
+func configureScope(b *blueprint, scope backend.Scope) {
 	if !SeesAllPIDs() {
 		namespace := pidNamespace()
 		const kernelMinorBits = 20
-		values[sampleVarNamespaceDevice] = uint64(unix.Major(namespace.Dev))<<kernelMinorBits | uint64(unix.Minor(namespace.Dev))
-		values[sampleVarNamespaceInode] = namespace.Ino
+		major, minor := uint64(unix.Major(namespace.Dev)), uint64(unix.Minor(namespace.Dev))
+		b.settings[sampleVarNamespaceDevice] = major<<kernelMinorBits | minor
+		b.settings[sampleVarNamespaceInode] = namespace.Ino
 	}
-	scope := t.options.Scope
-	values[sampleVarOnlyMembers] = bit[uint32](scope.Members)
-	values[sampleVarFollowChildren] = bit[uint32](scope.Follow)
-	values[sampleVarOnlyCgroup] = scope.Cgroup
+	b.settings[sampleVarOnlyMembers] = bit[uint32](scope.Members)
+	b.settings[sampleVarFollowChildren] = bit[uint32](scope.Follow)
+	b.settings[sampleVarOnlyCgroup] = scope.Cgroup
 	if scope.Members || scope.Watch {
-		spec.Maps[sampleMapRoots].MaxEntries = maxRoots
+		b.resize(sampleMapRoots, maxRoots)
 	}
 	if scope.Follow {
-		spec.Maps[sampleMapTasks].MaxEntries = maxTasks
+		b.resize(sampleMapTasks, maxTasks)
 	}
 	for name, needed := range map[string]bool{
 		sampleProgTaskBorn:   scope.Follow || scope.Watch,
@@ -52,19 +58,20 @@ func (t *Tracer) configureScope(spec *ebpf.CollectionSpec, values settings) {
 		sampleProgTaskExeced: scope.Watch,
 	} {
 		if !needed {
-			delete(spec.Programs, name)
+			delete(b.Programs, name)
 		}
 	}
 }
 
-// hookTasks attaches to raw tracepoints, which need no tracefs.
-func (t *Tracer) hookTasks() error {
+// open attaches to raw tracepoints, which need no tracefs.
+func (m *membership) open(objects *ebpf.Collection) error {
+	m.objects = objects
 	for _, hook := range [][2]string{
 		{sampleProgTaskEnded, "sched_process_exit"},
 		{sampleProgTaskBorn, "task_newtask"},
 		{sampleProgTaskExeced, "sched_process_exec"},
 	} {
-		program := t.objects.Programs[hook[0]]
+		program := m.objects.Programs[hook[0]]
 		if program == nil {
 			continue
 		}
@@ -72,37 +79,43 @@ func (t *Tracer) hookTasks() error {
 		if err != nil {
 			return fmt.Errorf("cannot watch for new processes: %w", err)
 		}
-		t.hooks = append(t.hooks, attached)
+		m.hooks = append(m.hooks, attached)
 	}
 	return nil
 }
 
+func (m *membership) close() {
+	for _, hook := range m.hooks {
+		_ = hook.Close()
+	}
+}
+
 // Admit makes a process a member of the scope.
-func (t *Tracer) Admit(pid int) error {
-	if err := t.objects.Maps[sampleMapRoots].Put(uint32(pid), backend.Now()); err != nil {
+func (m *membership) Admit(pid int) error {
+	if err := m.objects.Maps[sampleMapRoots].Put(uint32(pid), backend.Now()); err != nil {
 		return fmt.Errorf("cannot trace more than %d processes that already run: %w", maxRoots, err)
 	}
 	return nil
 }
 
 // Dismiss forgets a process that has ended, since its pid may be reused.
-func (t *Tracer) Dismiss(pid int) {
-	_ = t.objects.Maps[sampleMapRoots].Delete(uint32(pid))
+func (m *membership) Dismiss(pid int) {
+	_ = m.objects.Maps[sampleMapRoots].Delete(uint32(pid))
 }
 
 // Escapes needs Scope.Watch or Scope.Follow.
-func (t *Tracer) Escapes() (escapes backend.Escapes, err error) {
+func (m *membership) Escapes() (escapes backend.Escapes, err error) {
 	err = errors.Join(
-		t.objects.Variables[sampleVarUnfollowedChildren].Get(&escapes.Children),
-		t.objects.Variables[sampleVarThreadExecs].Get(&escapes.ThreadExecs),
+		m.objects.Variables[sampleVarUnfollowedChildren].Get(&escapes.Children),
+		m.objects.Variables[sampleVarThreadExecs].Get(&escapes.ThreadExecs),
 	)
 	return escapes, err
 }
 
 // HasDescendants reports whether a task that was followed still runs.
-func (t *Tracer) HasDescendants() bool {
+func (m *membership) HasDescendants() bool {
 	var task, outsiderSince uint64
-	for entries := t.objects.Maps[sampleMapTasks].Iterate(); entries.Next(&task, &outsiderSince); {
+	for entries := m.objects.Maps[sampleMapTasks].Iterate(); entries.Next(&task, &outsiderSince); {
 		if outsiderSince == 0 {
 			return true
 		}

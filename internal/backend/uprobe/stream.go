@@ -2,10 +2,9 @@ package uprobe
 
 import (
 	"bytes"
+	"fmt"
 	"time"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"utrace/internal/backend"
 	"utrace/internal/plan"
@@ -20,45 +19,60 @@ const (
 	wakeDivisor = 8
 )
 
-func (t *Tracer) largestRecord() int {
-	return unix.BPF_RINGBUF_HDR_SZ + max(envelopeSize+keySize+t.tables.shownSize, bit[int](t.stacks != nil)*largestStackRecord)
+// stream decodes the hits, and the stacks, that the sampling program sends through the ring.
+type stream struct {
+	program *sampling
+	ring    *ring
+	// mirrors is nil in a run without stacks.
+	mirrors *mirrors
 }
 
-// WaitForHits returns when the ring is filling up, or after timeout.
-func (t *Tracer) WaitForHits(timeout time.Duration) error {
+func (s *stream) open() (err error) {
+	maps := s.program.objects.Maps
+	if s.mirrors != nil {
+		s.mirrors.ends = maps[sampleMapStackEnds]
+	}
+	s.ring, err = openRing(maps[sampleMapRing], s.program.largestRecord())
+	return err
+}
+
+func (s *stream) close() {
+	if s.ring != nil {
+		s.ring.close()
+	}
+}
+
+func (s *stream) WaitForHits(timeout time.Duration) error {
 	// A ring that is past its mark already would wake nobody.
-	if t.ring.backlog() >= 0.5/wakeDivisor {
+	if s.ring.backlog() >= 0.5/wakeDivisor {
 		return nil
 	}
-	return t.ring.wait(timeout)
+	return s.ring.wait(timeout)
 }
 
-// ReadHits passes on the hits that are in the ring, while each returns true.
-func (t *Tracer) ReadHits(each func(*result.Hit) bool) {
+func (s *stream) ReadHits(each func(*result.Hit) bool) {
 	var hit result.Hit
-	t.readRing(func(record []byte) bool {
-		t.decodeHit(record, &hit)
+	s.ring.read(func(record []byte) bool {
+		s.decodeHit(record, &hit)
 		return each(&hit)
 	})
 }
 
-func (t *Tracer) decodeHit(record []byte, hit *result.Hit) {
-	envelope := (*sampleEnvelope)(unsafe.Pointer(&record[0]))
-	data := record[envelopeSize+keySize:]
-	s := &t.sites[envelope.Site]
-	e := t.events[s.event]
+func envelopeOf(record []byte) *sampleEnvelope { return (*sampleEnvelope)(unsafe.Pointer(&record[0])) }
+
+func (s *stream) decodeHit(record []byte, hit *result.Hit) {
+	p, envelope, data := s.program, envelopeOf(record), record[envelopeSize+keySize:]
+	entry := &p.sites[envelope.Site]
+	e := p.events[entry.event]
 	comm, _, _ := bytes.Cut(envelope.Comm[:], []byte{0})
 	*hit = result.Hit{
-		Time: envelope.Time, Event: e.Name, Site: s.Label, PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
-		Values: append(hit.Values[:0], s.layout.decode(data, t.reasons)...),
+		Time: envelope.Time, Event: e.Name, Site: entry.Label, PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
+		Values: append(hit.Values[:0], entry.layout.decode(data, p.reasons)...),
+		Strand: envelope.Strand, Goroutine: entry.Goroutine && e.Mode != plan.Hits,
 	}
-	hit.Strand, hit.Goroutine = envelope.Strand, s.Goroutine && e.Mode != plan.Hits
-	if hit.Filtered = envelope.ExitSite == filteredOut; hit.Filtered {
-		hit.End = envelope.End
+	if envelope.ExitSite == filteredOut {
+		hit.Filtered, hit.End = true, envelope.End
 		return
-	}
-	if t.stacks != nil && (e.Mode == plan.Hits || envelope.ExitSite != noSite) {
-		hit.Stack = t.streamedStack(envelope)
 	}
 	if e.Mode == plan.Hits {
 		return
@@ -68,8 +82,8 @@ func (t *Tracer) decodeHit(record []byte, hit *result.Hit) {
 		hit.Opening = true
 		return
 	}
-	exit := &t.sites[envelope.ExitSite]
-	hit.Values = append(hit.Values, exit.layout.decode(data, t.reasons)...)
+	exit := &p.sites[envelope.ExitSite]
+	hit.Values = append(hit.Values, exit.layout.decode(data, p.reasons)...)
 	if e.Mode == plan.Returns {
 		hit.Time, hit.Site = envelope.End, exit.Label
 		return
@@ -77,17 +91,74 @@ func (t *Tracer) decodeHit(record []byte, hit *result.Hit) {
 	hit.Timed, hit.Duration, hit.End = true, envelope.Duration, envelope.End
 }
 
-// Streamed is exact after Stop.
-func (t *Tracer) Streamed() (counts backend.StreamCounts) {
-	for number, e := range t.events[:t.planEvents] {
-		tally := t.tallyOf(number)
+func (s *stream) Streamed() (counts backend.StreamCounts) {
+	p := s.program
+	for number, e := range p.events[:p.planEvents] {
+		tally := p.tallies.of(number)
 		if e.Mode != plan.Hits || e.Condition != nil {
 			// These count as unfinished or undecided.
 			tally.Missed = 0
 		}
 		counts.Due += tally.Streamed + tally.Missed
 		counts.Lost += tally.Lost + tally.Missed
-		counts.Skipped += max(t.tallies[number].Candidates, tally.Streamed) - tally.Streamed
+		counts.Skipped += max(p.tallies.shards[number].Candidates, tally.Streamed) - tally.Streamed
 	}
 	return counts
+}
+
+func (s *stream) ReadStacks(each func(*backend.StackedHit) bool) (all bool) {
+	var stacked backend.StackedHit
+	var hit result.Hit
+	return s.ring.read(func(record []byte) bool {
+		if s.mirrors.absorb(record) {
+			return true
+		}
+		stacked = backend.StackedHit{}
+		if s.program.options.Stream {
+			s.decodeHit(record, &hit)
+			stacked.Hit = &hit
+			if hit.Opening || hit.Filtered {
+				return each(&stacked)
+			}
+		}
+		state := s.decodeStack(record, &stacked)
+		more := each(&stacked)
+		s.mirrors.tellEnd(state, stacked.Reach)
+		return more
+	})
+}
+
+func (s *stream) decodeStack(record []byte, hit *backend.StackedHit) *sampleStackState {
+	p, envelope := s.program, envelopeOf(record)
+	entry := &p.sites[envelope.Site]
+	sample, state := s.mirrors.sampleOf(envelope)
+	hit.Event, hit.Site, hit.Sample = entry.event, entry.Site, sample
+	if envelope.ExitSite != noSite {
+		hit.Exit = p.sites[envelope.ExitSite].Site
+	}
+	hit.Key, hit.Weight = record[envelopeSize:], int64(state.Weight)
+	hit.Measured = p.tables.flags[entry.event]&sampleActionFlagACTION_MEASURE != 0
+	hit.Bucket, hit.Unavailable = state.Bucket, state.Bucket == noBucket
+	if isTimed(p.events[entry.event]) {
+		hit.Timed, hit.Duration, hit.Self = true, envelope.Duration, state.SelfNs
+		hit.Correction = envelope.End - envelope.Time - envelope.Duration
+	}
+	return state
+}
+
+// ValuesOf takes a key as the kernel's table of groups has them, up to its last value.
+func (s *stream) ValuesOf(key string) []result.Value {
+	whole := make([]byte, keySize+s.program.tables.shownSize)
+	copy(whole, key)
+	_, values := s.program.decodeKey(whole)
+	return values
+}
+
+func (s *stream) LostStacks(event int) uint64 { return s.program.tallies.of(event).Lost }
+
+func (s *stream) RequestStacks(event int) error {
+	if err := s.program.objects.Variables[sampleVarRequestedEvent].Set(uint32(event + 1)); err != nil {
+		return fmt.Errorf("cannot switch stacks on or off: %w", err)
+	}
+	return nil
 }

@@ -25,28 +25,18 @@ type tables struct {
 	pairsCalls, hasLoops   bool
 }
 
-var kernelRoles = [...]sampleRole{
-	plan.Hit:          sampleRoleROLE_HIT,
-	plan.Enter:        sampleRoleROLE_ENTER,
-	plan.Return:       sampleRoleROLE_RETURN,
-	plan.TailReturn:   sampleRoleROLE_TAIL_RETURN,
-	plan.Landing:      sampleRoleROLE_LANDING,
-	plan.KernelReturn: sampleRoleROLE_RETURN,
-	plan.SpanStart:    sampleRoleROLE_SPAN_START,
-	plan.SpanEnd:      sampleRoleROLE_SPAN_END,
-	plan.Bypass:       sampleRoleROLE_BYPASS,
-	plan.Loop:         sampleRoleROLE_LOOP,
-	plan.LoopExit:     sampleRoleROLE_LOOP_EXIT,
-	plan.Keep:         sampleRoleROLE_KEEP,
+// tableBuilder translates a catalog into tables.
+type tableBuilder struct {
+	*catalog
+	options backend.Options
+	tables  *tables
 }
 
-func isExit(role plan.Role) bool {
-	return role != plan.Hit && role != plan.Enter && role != plan.SpanStart
-}
+func usesRing(o backend.Options) bool { return o.Stream || o.Stacks != backend.NoStacks }
 
 func isTimed(e *plan.Event) bool { return e.Mode == plan.Calls || e.Mode == plan.Spans }
 
-// onlyCounts reports whether the minimal program is enough.
+// onlyCounts reports whether the counting program is enough.
 func onlyCounts(events []*plan.Event, options backend.Options) bool {
 	return !slices.ContainsFunc(events, func(e *plan.Event) bool { return !isPlainCount(e, options) })
 }
@@ -64,19 +54,26 @@ func hasValue(e *plan.Event, name string) bool {
 }
 
 // buildTables also gives each site its layout.
-func (t *Tracer) buildTables() error {
-	t.tables = &tables{}
+func buildTables(c *catalog, options backend.Options) (*tables, error) {
+	t := &tableBuilder{c, options, &tables{}}
+	t.addEvents()
+	return t.tables, t.addProbes()
+}
+
+func (t *tableBuilder) addEvents() {
 	numbers := map[string]int{}
 	sites := t.sites
 	for number, e := range t.events {
 		t.layOut(sites[:len(e.Sites)], numbers)
 		t.tables.flags = append(t.tables.flags, t.flagsOf(number, sites[:len(e.Sites)]))
 		t.tables.pairsCalls = t.tables.pairsCalls || e.Mode != plan.Hits
-		t.tables.plain = append(t.tables.plain, isPlainCount(e, t.options) && !t.isInternal(number))
+		t.tables.plain = append(t.tables.plain, isPlainCount(e, t.options) && !t.calibrates(number))
 		sites = sites[len(e.Sites):]
 	}
 	t.tables.valuesSize = t.tables.shownSize
+}
 
+func (t *tableBuilder) addProbes() error {
 	pairs := map[[2]int]uint32{}
 	for _, p := range t.probes {
 		entry := sampleProbe{FirstAction: uint32(len(t.tables.actions)), Actions: uint32(len(p.sites))}
@@ -102,13 +99,13 @@ func (t *Tracer) buildTables() error {
 }
 
 // layOut puts the values of exits after those of any entry of the event.
-func (t *Tracer) layOut(sites []site, numbers map[string]int) {
+func (t *tableBuilder) layOut(sites []site, numbers map[string]int) {
 	end := 0
 	for _, exits := range []bool{false, true} {
 		start := end
 		for i := range sites {
 			s := &sites[i]
-			if isExit(s.Role) != exits {
+			if s.Role.Counts() == exits {
 				continue
 			}
 			s.layout = t.layoutOf(s, start)
@@ -120,7 +117,7 @@ func (t *Tracer) layOut(sites []site, numbers map[string]int) {
 }
 
 // numberLayout counts from 1, since a key's exit layout is 0 before the exit.
-func (t *Tracer) numberLayout(l *layout, numbers map[string]int) int {
+func (t *tableBuilder) numberLayout(l *layout, numbers map[string]int) int {
 	signature := l.signature()
 	if numbers[signature] == 0 {
 		t.tables.layouts = append(t.tables.layouts, l)
@@ -129,11 +126,11 @@ func (t *Tracer) numberLayout(l *layout, numbers map[string]int) int {
 	return numbers[signature]
 }
 
-func (t *Tracer) layoutOf(s *site, start int) *layout {
+func (t *tableBuilder) layoutOf(s *site, start int) *layout {
 	values := slices.DeleteFunc(slices.Clone(s.Values), func(v fetch.Value) bool {
 		return v.Name == t.options.Histogram || v.Name == t.options.Weight
 	})
-	if isExit(s.Role) || t.isInternal(s.event) {
+	if !s.Role.Counts() || t.calibrates(s.event) {
 		return newLayout(s.event, values, start, t.options.StringLength)
 	}
 	var keys []fetch.Value
@@ -144,7 +141,8 @@ func (t *Tracer) layoutOf(s *site, start int) *layout {
 			"comm": {Name: name, Kind: fetch.CommandName},
 		}[name]
 		isShown := slices.ContainsFunc(s.Values, func(v fetch.Value) bool {
-			return v.Name == name && (v.Kind == fetch.CommandName) == (key.Kind == fetch.CommandName) && slices.Equal(v.Expr, key.Expr)
+			sameKind := (v.Kind == fetch.CommandName) == (key.Kind == fetch.CommandName)
+			return v.Name == name && sameKind && slices.Equal(v.Expr, key.Expr)
 		})
 		if isRead && !isShown {
 			key.Name = keyName(t.events[s.event], name)
@@ -153,7 +151,8 @@ func (t *Tracer) layoutOf(s *site, start int) *layout {
 	}
 	l := newLayout(s.event, append(keys, values...), start, t.options.StringLength)
 	if slices.Contains(t.options.By, "site") {
-		l.constants = []result.Value{{Name: keyName(t.events[s.event], "site"), Kind: fetch.String, Text: []byte(s.Label)}}
+		name := keyName(t.events[s.event], "site")
+		l.constants = []result.Value{{Name: name, Kind: fetch.String, Text: []byte(s.Label)}}
 	}
 	return l
 }
@@ -166,7 +165,7 @@ func keyName(e *plan.Event, key string) string {
 	return key
 }
 
-func (t *Tracer) flagsOf(event int, sites []site) (flags sampleActionFlag) {
+func (t *tableBuilder) flagsOf(event int, sites []site) (flags sampleActionFlag) {
 	e := t.events[event]
 	set := func(flag sampleActionFlag, on bool) {
 		if on {
@@ -174,22 +173,24 @@ func (t *Tracer) flagsOf(event int, sites []site) (flags sampleActionFlag) {
 		}
 	}
 	set(sampleActionFlagACTION_TIME, isTimed(e))
-	if t.isInternal(event) {
+	if t.calibrates(event) {
 		return flags | sampleActionFlagACTION_INTERNAL
 	}
 	set(sampleActionFlagACTION_STREAM, usesRing(t.options))
 	set(sampleActionFlagACTION_ANNOUNCE, t.options.Announce && isTimed(e))
 	set(sampleActionFlagACTION_MEASURE, hasValue(e, t.options.Histogram))
 	set(sampleActionFlagACTION_SETTLE_AT_EXIT, e.Mode == plan.Returns || isTimed(e) && t.options.Slower > 0)
+	kernelGroups := !t.options.Stream && t.options.Stacks != backend.GroupedStacks
 	for _, s := range sites {
-		set(sampleActionFlagACTION_GROUP, !t.options.Stream && t.options.Stacks != backend.GroupedStacks && len(s.layout.values)+len(s.layout.constants) > 0)
-		set(sampleActionFlagACTION_SETTLE_AT_EXIT, isExit(s.Role) && len(s.Values)+len(s.Comparisons) > 0)
-		set(sampleActionFlagACTION_SAVE_CALLER, t.options.Announce || s.Role == plan.TailReturn || s.Role == plan.Landing)
+		set(sampleActionFlagACTION_GROUP, kernelGroups && len(s.layout.values)+len(s.layout.constants) > 0)
+		set(sampleActionFlagACTION_SETTLE_AT_EXIT, !s.Role.Counts() && len(s.Values)+len(s.Comparisons) > 0)
+		checksCaller := s.Role == plan.TailReturn || s.Role == plan.Landing
+		set(sampleActionFlagACTION_SAVE_CALLER, t.options.Announce || checksCaller)
 	}
 	return flags
 }
 
-func (t *Tracer) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction, error) {
+func (t *tableBuilder) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction, error) {
 	s := t.sites[siteNumber]
 	e := t.events[s.event]
 	a := assembler{site: s.Site, stringLength: t.options.StringLength, end: t.tables.shownSize}
@@ -199,14 +200,15 @@ func (t *Tracer) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction
 	}
 	a.measure(t.options.Histogram, sampleOpOP_SET_BUCKET)
 	a.measure(t.options.Weight, sampleOpOP_SET_WEIGHT)
-	if e.Condition != nil && (!isExit(s.Role) || len(s.Comparisons) > 0) {
+	if e.Condition != nil && (s.Role.Counts() || len(s.Comparisons) > 0) {
 		a.condition(e.Condition)
 	}
 	if len(a.steps) > fetch.MaxSteps {
 		a.fail(fmt.Errorf("reading its values takes %d steps, and the limit is %d", len(a.steps), fetch.MaxSteps))
 	}
 	if a.end > MaxValuesSize {
-		a.fail(fmt.Errorf("a hit would read up to %d bytes, and the limit is %d; name fewer values or lower --strlen", a.end, MaxValuesSize))
+		a.fail(fmt.Errorf("a hit would read up to %d bytes, and the limit is %d; name fewer values or lower --strlen",
+			a.end, MaxValuesSize))
 	}
 
 	pair := [2]int{s.event, s.Pair}
@@ -217,10 +219,16 @@ func (t *Tracer) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction
 		pairs[pair] = uint32(len(pairs) + 1)
 	}
 	action := sampleAction{
-		Role: kernelRoles[s.Role], Flags: t.tables.flags[s.event],
+		Role: sampleRole(s.Role), Flags: t.tables.flags[s.event],
 		Event: uint32(s.event), Site: uint32(siteNumber), Pair: pairs[pair], Layout: uint32(s.layoutNumber),
 		FirstStep: uint32(len(t.tables.steps)), Steps: uint32(len(a.steps)),
 		EntryStack: s.EntryStack,
+	}
+	if s.Role.Counts() {
+		action.Flags |= sampleActionFlagACTION_COUNTS
+	}
+	if s.Role.Ends() {
+		action.Flags |= sampleActionFlagACTION_ENDS
 	}
 	if s.HeadsLoop {
 		action.Flags |= sampleActionFlagACTION_HEADS_LOOP
@@ -233,4 +241,8 @@ func (t *Tracer) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction
 	t.tables.mostSteps = max(t.tables.mostSteps, len(a.steps))
 	t.tables.valuesSize = max(t.tables.valuesSize, a.end)
 	return action, a.err
+}
+
+func (t *tables) uses(ops ...sampleOp) bool {
+	return slices.ContainsFunc(t.steps, func(step sampleStep) bool { return slices.Contains(ops, step.Op) })
 }

@@ -5,170 +5,135 @@ package uprobe
 import (
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/link"
 
 	"utrace/internal/backend"
 	"utrace/internal/plan"
+	"utrace/internal/result"
 )
 
-// Limits of one run.
-const (
-	MaxProbes = 1 << 20
-	// MaxValuesSize bounds the bytes that one hit reads.
-	MaxValuesSize = 256 << 10
-)
+// tracer is a plan loaded into the kernel. It counts nothing until Attach.
+type tracer struct {
+	*linker
+	*membership
+	*meter
+	// stream is nil under the counting program, which has no ring.
+	*stream
 
-func usesRing(o backend.Options) bool { return o.Stream || o.Stacks != backend.NoStacks }
-
-// Tracer is a plan loaded into the kernel. It counts nothing until Attach.
-type Tracer struct {
-	options backend.Options
-	// events holds the plan's, then those of the calibration.
-	events     []*plan.Event
-	planEvents int
-	sites      []site
-	probes     []probe
-	// tables is nil when the minimal program runs.
-	tables  *tables
-	reasons *outcomeReasons
-	stubs   *stubs
-	costs   map[trapKind]trapCost
-
-	objects *ebpf.Collection
-	shards  int
-	hits    mapping[uint64]
-	tallies mapping[sampleEventTally]
-	ring    *ring
-	// stacks is nil without stacks, and stackGroups unless they are counted.
-	stacks      *stackReader
-	stackGroups *stackGroups
-	stackTimes  mapping[uint64]
-	stopped     atomic.Bool
-	hooks       []link.Link
-
-	// mutex guards the links and what is known of their failures.
-	mutex       sync.Mutex
-	batches     []*batch
-	attachments map[*Attachment]struct{}
-	refused     map[int]string
-	closer      closer
+	catalog  *catalog
+	stubs    *stubs
+	program  program
+	counters counters
+	objects  *ebpf.Collection
 }
 
 // Load prepares a plan, and measures what a hit costs on this machine.
-func Load(p *plan.Plan, options backend.Options) (_ backend.Backend, err error) {
-	for flag, name := range map[string]string{"--hist": options.Histogram, "--weight": options.Weight} {
-		if name != "" && !slices.ContainsFunc(p.Events, func(e *plan.Event) bool { return hasValue(e, name) }) {
-			return nil, fmt.Errorf("%s %s: no probe has a value of that name; add it, as in -e 'TARGET:POINT %s=$arg1'", flag, name, name)
-		}
-	}
-	t := &Tracer{options: options, planEvents: len(p.Events), attachments: map[*Attachment]struct{}{}, refused: map[int]string{}}
-	defer func() {
-		if err != nil {
-			t.Close(nil)
-		}
-	}()
-	if t.stubs, err = newStubs(p.Events); err != nil {
+func Load(p *plan.Plan, options backend.Options) (backend.Backend, error) {
+	if err := checkMeasuredValues(p, options); err != nil {
 		return nil, err
 	}
-	t.events = slices.Concat(p.Events, t.stubs.events)
-	t.numberSites(append(slices.Clip(p.Files), t.stubs.file))
-	if len(t.probes) > MaxProbes {
-		return nil, fmt.Errorf("%d probes are more than the limit of %d", len(t.probes), MaxProbes)
-	}
-	if !onlyCounts(p.Events, options) {
-		if err := t.buildTables(); err != nil {
-			return nil, err
-		}
-	}
-	if err := t.loadObjects(); err != nil {
+	stubs, err := newStubs(p.Events)
+	if err != nil {
 		return nil, err
 	}
-	t.batchProbes()
-	if err := t.learnCosts(); err != nil {
-		return nil, err
-	}
-	if err := t.hookTasks(); err != nil {
+	t := &tracer{stubs: stubs, linker: &linker{}, membership: &membership{}, program: counting{}}
+	if err := t.load(p, options); err != nil {
+		t.Close(nil)
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *Tracer) numberSites(files []*plan.File) {
-	count := 0
-	for _, e := range t.events {
-		count += len(e.Sites)
-	}
-	t.sites = make([]site, 0, count)
-	for number, e := range t.events {
-		for i := range e.Sites {
-			t.sites = append(t.sites, site{Site: &e.Sites[i], event: number})
-		}
-	}
-	t.probes = mergeSites(t.sites, files)
-}
-
-func (t *Tracer) isInternal(event int) bool { return event >= t.planEvents }
-
-// Stop makes later hits count for nothing, so that the maps agree with each
-// other while they are read. It is quick, whereas detaching can take seconds.
-func (t *Tracer) Stop() error {
-	if t.tables == nil {
-		return nil
-	}
-	if err := t.objects.Variables[sampleVarStopped].Set(uint32(1)); err != nil {
-		return fmt.Errorf("cannot stop the probes: %w", err)
-	}
-	t.stopped.Store(true)
-	return t.awaitRunningHits()
-}
-
-// awaitRunningHits waits until no hit holds a slot. One can sleep on a page for
-// as long as a disk likes, so the wait is bounded.
-func (t *Tracer) awaitRunningHits() error {
-	machines, err := mapArray[sampleMachine](t.objects.Maps[sampleMapMachines])
-	if err != nil {
-		return err
-	}
-	defer machines.unmap()
-	deadline := time.Now().Add(time.Second)
-	for i := range machines {
-		for machines[i].Users != 0 && time.Now().Before(deadline) {
-			time.Sleep(100 * time.Microsecond)
+func checkMeasuredValues(p *plan.Plan, options backend.Options) error {
+	for flag, name := range map[string]string{"--hist": options.Histogram, "--weight": options.Weight} {
+		if name != "" && !slices.ContainsFunc(p.Events, func(e *plan.Event) bool { return hasValue(e, name) }) {
+			return fmt.Errorf("%s %s: no probe has a value of that name; add it, as in -e 'TARGET:POINT %s=$arg1'",
+				flag, name, name)
 		}
 	}
 	return nil
 }
 
-// Close detaches everything. If that takes a while, it calls progress, which
-// may be nil, with the numbers of links that are closed and that there were,
-// and last of all with two equal numbers.
-func (t *Tracer) Close(progress func(closed, total int)) {
-	t.mutex.Lock()
-	for attachment := range t.attachments {
-		t.release(attachment)
+func (t *tracer) load(p *plan.Plan, options backend.Options) (err error) {
+	if t.catalog, err = newCatalog(p, t.stubs); err != nil {
+		return err
 	}
-	t.batches = nil
-	t.mutex.Unlock()
-	for _, hook := range t.hooks {
-		_ = hook.Close()
+	calibration := calibration{stubs: t.stubs, options: options}
+	if !onlyCounts(p.Events, options) {
+		sampling, err := newSampling(t.catalog, options, &t.counters)
+		if err != nil {
+			return err
+		}
+		t.program, t.stream = sampling, sampling.stream
+		if sampling.tables.pairsCalls {
+			calibration.timing = sampling
+		}
 	}
-	t.closer.wait(progress)
+	if err := t.loadProgram(options); err != nil {
+		return err
+	}
+	t.linker = newLinker(t.catalog, t.objects, options)
+	calibration.linker, calibration.program = t.linker, t.program.name()
+	costs, err := calibration.costs()
+	if err != nil {
+		return err
+	}
+	t.meter = &meter{catalog: t.catalog, counters: &t.counters, linker: t.linker, costs: costs}
+	return t.membership.open(t.objects)
+}
 
-	t.closeStacks()
-	t.hits.unmap()
-	t.tallies.unmap()
-	if t.ring != nil {
-		t.ring.close()
+func (t *tracer) loadProgram(options backend.Options) error {
+	b, err := newBlueprint(t.program)
+	if err != nil {
+		return err
 	}
+	t.counters.configure(b, len(t.catalog.probes), t.program.bytesPerShard())
+	configureScope(b, options.Scope)
+	if err := t.program.configure(b); err != nil {
+		return err
+	}
+	if t.objects, err = b.load(options.Link); err != nil {
+		return err
+	}
+	if err := t.counters.open(t.objects, options.Stacks != backend.NoStacks); err != nil {
+		return err
+	}
+	return t.program.open(t.objects)
+}
+
+func (t *tracer) Snapshot() (*result.Snapshot, error) {
+	snapshot := &result.Snapshot{Events: t.linker.describeEvents()}
+	for number, p := range t.catalog.probes {
+		if t.catalog.isStub(number) {
+			continue
+		}
+		hits, cost := t.counters.hitsOf(number), t.meter.costOf(number)
+		snapshot.Overhead += cost
+		for _, s := range p.sites {
+			event := &snapshot.Events[t.catalog.sites[s].event]
+			event.Count += hits
+			event.Overhead += cost / time.Duration(len(p.sites))
+		}
+	}
+	if err := t.program.addResults(snapshot.Events); err != nil {
+		return nil, err
+	}
+	return snapshot, nil
+}
+
+func (t *tracer) Stop() error { return t.program.stop() }
+
+func (t *tracer) Close(progress func(closed, total int)) {
+	t.linker.releaseAll()
+	t.membership.close()
+	t.linker.closer.wait(progress)
+
+	t.program.close()
+	t.counters.close()
 	if t.objects != nil {
 		t.objects.Close()
 	}
-	if t.stubs != nil {
-		t.stubs.close()
-	}
+	t.stubs.close()
 }

@@ -40,12 +40,12 @@ func (w *walker) stepQuickly(q *quickRule) bool {
 	abi, memory := w.abi, &w.sample.Memory
 	base, known := w.get(q.base)
 	cfa := base + q.size
-	pc, found := memory.copied(cfa + q.returnAddress)
+	pc, found := memory.Copied(cfa + q.returnAddress)
 	if !known || !found || pc == 0 {
 		return false
 	}
 	if q.savesFramePointer {
-		fp, found := memory.copied(cfa + q.saved)
+		fp, found := memory.Copied(cfa + q.saved)
 		if !found {
 			return false
 		}

@@ -13,12 +13,12 @@ import (
 	"sync"
 	"unsafe"
 
-	"utrace/internal/binary/cfi"
 	"utrace/internal/binary/isa"
 	"utrace/internal/dwarf/debugfile"
 	"utrace/internal/plan"
 	"utrace/internal/result"
 	"utrace/internal/stacks/addrspace"
+	"utrace/internal/stacks/capture"
 )
 
 const (
@@ -41,16 +41,6 @@ const (
 	CutTrampoline  = "a kernel return probe hides the caller"
 )
 
-// Sample is the state of a thread at a hit.
-type Sample struct {
-	PID uint32
-	// Time is on CLOCK_MONOTONIC.
-	Time uint64
-	// Registers is indexed by DWARF number.
-	Registers [cfi.Registers]uint64
-	Memory    Memory
-}
-
 // Origin says how a probe relates to the place that its stacks should start at.
 type Origin struct {
 	// Shown is that place. It stands in for the probed instruction, which may
@@ -72,18 +62,6 @@ type Stack struct {
 	key       string
 	cut       string
 	described *result.Stack
-}
-
-// Reach says how much memory a stack took, so that later copies can stop there.
-type Reach struct {
-	// End lies above the outermost frame; it is 0 if that was not reached.
-	End uint64
-	// FromGo is set if Go called into C at End, from a stack of its own.
-	FromGo bool
-	// Links is set if frame pointers are worth following beyond the copy.
-	Links bool
-	// Short is set if a longer copy might have led further.
-	Short bool
 }
 
 // Unwinder is not safe for concurrent use, except as Describe says.
@@ -127,7 +105,8 @@ func New(machine elf.Machine, history *addrspace.History, finder *debugfile.Find
 		machine: machine, abi: isa.ABIOf(machine), history: history, finder: finder,
 		modules: map[*addrspace.Image]*module{}, names: names{numbers: map[result.Frame]uint32{}},
 	}
-	if u.addressMask = math.MaxUint64; machine == elf.EM_AARCH64 {
+	u.addressMask = math.MaxUint64
+	if machine == elf.EM_AARCH64 {
 		u.addressMask = 1<<48 - 1
 	}
 	u.walker.Unwinder = u
@@ -146,7 +125,7 @@ func (u *Unwinder) PointOf(site *plan.Site) *Point {
 
 // Unwind returns the sample's stack. It is nil if that is a new one and there is
 // no room left for it; Forget makes room.
-func (u *Unwinder) Unwind(sample *Sample, origin *Origin) (*Stack, Reach) {
+func (u *Unwinder) Unwind(sample *capture.Sample, origin *Origin) (*Stack, capture.Reach) {
 	w := &u.walker
 	cut := w.walk(sample, origin, true)
 	if cut != "" && cut != CutTooLarge {

@@ -6,6 +6,7 @@ import (
 
 	"utrace/internal/binary/cfi"
 	"utrace/internal/stacks/addrspace"
+	"utrace/internal/stacks/capture"
 )
 
 // These numbers stand for no point, but for GapFrame and SignalFrame.
@@ -25,7 +26,8 @@ func (r *registers) get(number int) (uint64, bool) { return r.values[number], r.
 
 func (r *registers) set(number int, value uint64, known bool) {
 	r.values[number] = value
-	if r.known &^= 1 << number; known {
+	r.known &^= 1 << number
+	if known {
 		r.known |= 1 << number
 	}
 }
@@ -34,11 +36,11 @@ func (r *registers) set(number int, value uint64, known bool) {
 type walker struct {
 	*Unwinder
 	registers
-	sample *Sample
+	sample *capture.Sample
 	space  *addrspace.Space
 	// found lists the numbers of the points so far.
 	found []uint32
-	reach Reach
+	reach capture.Reach
 	// unsure is set while frames are found by a frame pointer that may be stale.
 	unsure bool
 	// switched is set once a frame may have led to another stack.
@@ -48,9 +50,9 @@ type walker struct {
 }
 
 // walk fills found, and returns why it stopped short, if it did.
-func (w *walker) walk(sample *Sample, origin *Origin, quickly bool) (cut string) {
+func (w *walker) walk(sample *capture.Sample, origin *Origin, quickly bool) (cut string) {
 	w.sample, w.space = sample, w.history.At(sample.PID, sample.Time)
-	w.found, w.reach, w.unsure, w.switched = w.found[:0], Reach{}, false, false
+	w.found, w.reach, w.unsure, w.switched = w.found[:0], capture.Reach{}, false, false
 	copy(w.values[:], sample.Registers[:])
 	w.known = 1<<cfi.Registers - 1
 
@@ -77,7 +79,8 @@ func (w *walker) walk(sample *Sample, origin *Origin, quickly bool) (cut string)
 		if !r.interrupted {
 			pc-- // A call can be the last instruction of its function.
 		}
-		if point = w.locate(pc); point == nil {
+		point = w.locate(pc)
+		if point == nil {
 			return w.whyNotCode(r, pc)
 		}
 		r = w.ruleOf(point)
@@ -240,7 +243,7 @@ func (w *walker) recover(r *cfi.Rule, cfa uint64) (uint64, bool) {
 }
 
 func (w *walker) load(address uint64) (uint64, bool) {
-	value, ok := w.sample.Memory.word(address)
+	value, ok := w.sample.Memory.Word(address)
 	if !ok {
 		w.missed = address
 	}
@@ -258,7 +261,7 @@ func (w *walker) whyUnknown() string {
 	case w.missed-memory.End > largestFrame || w.switched && sp-memory.Start > memory.End-memory.Start+farStack:
 		w.reach.Links = true
 		return CutOtherStack
-	case memory.isFull():
+	case memory.IsFull():
 		return CutTooLarge
 	}
 	w.reach.Short = true

@@ -14,12 +14,13 @@ import (
 	"utrace/internal/binary/isa"
 	"utrace/internal/dwarf/debugfile"
 	"utrace/internal/stacks/addrspace"
+	"utrace/internal/stacks/capture"
 )
 
 const stackStart = 0x10000
 
-func memoryOf(words []uint64) Memory {
-	m := Memory{Window: make([]byte, 8192), Start: stackStart, End: stackStart + 8*uint64(len(words))}
+func memoryOf(words []uint64) capture.Memory {
+	m := capture.Memory{Window: make([]byte, 8192), Start: stackStart, End: stackStart + 8*uint64(len(words))}
 	for i, word := range words {
 		binary.LittleEndian.PutUint64(m.Window[8*i:], word)
 	}
@@ -28,7 +29,7 @@ func memoryOf(words []uint64) Memory {
 
 func walkerAt(sp, pc uint64, words ...uint64) *walker {
 	w := &New(elf.EM_X86_64, nil, nil).walker
-	w.sample = &Sample{Memory: memoryOf(words)}
+	w.sample = &capture.Sample{Memory: memoryOf(words)}
 	w.set(w.abi.StackPointer, sp, true)
 	w.set(w.abi.ProgramCounter, pc, true)
 	return w
@@ -79,7 +80,7 @@ func TestQuickAndFullWalksAgreeOnAnyStack(t *testing.T) {
 	code := uint64(reflect.ValueOf(runtime.Gosched).Pointer())
 	word := rapid.OneOf(rapid.Uint64Range(code-200_000, code+200_000), rapid.Uint64Range(stackStart, stackStart+8192), rapid.Uint64())
 	rapid.Check(t, func(t *rapid.T) {
-		sample := Sample{PID: uint32(os.Getpid()), Memory: memoryOf(rapid.SliceOfN(word, 100, 200).Draw(t, "stack"))}
+		sample := capture.Sample{PID: uint32(os.Getpid()), Memory: memoryOf(rapid.SliceOfN(word, 100, 200).Draw(t, "stack"))}
 		sample.Registers[u.abi.StackPointer] = stackStart
 		sample.Registers[u.abi.FramePointer], sample.Registers[u.abi.ProgramCounter] = word.Draw(t, "fp"), word.Draw(t, "pc")
 		stack, _ := u.Unwind(&sample, &Origin{})

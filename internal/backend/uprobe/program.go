@@ -1,0 +1,79 @@
+package uprobe
+
+import (
+	"fmt"
+
+	"github.com/cilium/ebpf"
+
+	"utrace/internal/backend"
+	"utrace/internal/result"
+)
+
+// program is the BPF program of a run: counting, or sampling.
+type program interface {
+	// name tells the programs apart in the cache of costs.
+	name() string
+	// spec is the compiled object.
+	spec() (*ebpf.CollectionSpec, error)
+	// bytesPerShard is what it keeps for each shard of the counters.
+	bytesPerShard() int
+	// configure sizes its maps and chooses its settings.
+	configure(*blueprint) error
+	// open takes the maps that the kernel has made.
+	open(*ebpf.Collection) error
+	// addResults adds what it knows beyond the hits of each probe.
+	addResults(events []result.Event) error
+	// stop makes its maps hold still.
+	stop() error
+	close()
+}
+
+// counting is bpf/count.c, which does nothing but count the hits of each probe.
+type counting struct{}
+
+func (counting) name() string                        { return "counting" }
+func (counting) spec() (*ebpf.CollectionSpec, error) { return loadCount() }
+func (counting) bytesPerShard() int                  { return 0 }
+func (counting) configure(*blueprint) error          { return nil }
+func (counting) open(*ebpf.Collection) error         { return nil }
+func (counting) addResults([]result.Event) error     { return nil }
+func (counting) stop() error                         { return nil }
+func (counting) close()                              {}
+
+// blueprint is a BPF object that is being fitted to a run.
+type blueprint struct {
+	*ebpf.CollectionSpec
+	// settings are its constants, by name.
+	settings map[string]any
+	// cpus is the number that the machine may have.
+	cpus int
+}
+
+func newBlueprint(p program) (*blueprint, error) {
+	spec, err := p.spec()
+	if err != nil {
+		return nil, err
+	}
+	cpus, err := ebpf.PossibleCPU()
+	return &blueprint{spec, map[string]any{}, cpus}, err
+}
+
+func (b *blueprint) resize(name string, entries int) {
+	b.Maps[name].MaxEntries = uint32(max(entries, 1))
+}
+
+func (b *blueprint) load(link backend.LinkKind) (*ebpf.Collection, error) {
+	for name, value := range b.settings {
+		if err := b.Variables[name].Set(value); err != nil {
+			return nil, err
+		}
+	}
+	if link == backend.MultiLinks {
+		b.Programs[sampleProgOnHit].AttachType = ebpf.AttachTraceUprobeMulti
+	}
+	objects, err := ebpf.NewCollection(b.CollectionSpec)
+	if err != nil {
+		return nil, fmt.Errorf("the kernel refused the BPF program: %w", err)
+	}
+	return objects, nil
+}

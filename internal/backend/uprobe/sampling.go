@@ -1,0 +1,162 @@
+package uprobe
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"golang.org/x/sys/unix"
+
+	"utrace/internal/backend"
+)
+
+// sampling is bpf/sample.c, which reads values, filters, times and streams.
+type sampling struct {
+	*catalog
+	options  backend.Options
+	counters *counters
+	tables   *tables
+	reasons  *outcomeReasons
+
+	objects *ebpf.Collection
+	tallies tallies
+	// stream is used only if the options need the ring.
+	stream *stream
+}
+
+func newSampling(c *catalog, options backend.Options, counters *counters) (*sampling, error) {
+	tables, err := buildTables(c, options)
+	if err != nil {
+		return nil, err
+	}
+	t := &sampling{catalog: c, options: options, counters: counters, tables: tables}
+	t.stream = &stream{program: t}
+	return t, nil
+}
+
+func (t *sampling) name() string                        { return "sampling" }
+func (t *sampling) spec() (*ebpf.CollectionSpec, error) { return loadSample() }
+func (t *sampling) bytesPerShard() int                  { return len(t.events) * int(unsafe.Sizeof(sampleEventTally{})) }
+
+func (t *sampling) configure(b *blueprint) error {
+	if err := t.configureReads(b); err != nil {
+		return err
+	}
+	tables, options := t.tables, t.options
+	for name, value := range map[string]int{
+		sampleVarShownSize:    tables.shownSize,
+		sampleVarValuesSize:   tables.valuesSize,
+		sampleVarMostSteps:    tables.mostSteps,
+		sampleVarMostActions:  tables.mostActions,
+		sampleVarEventCount:   len(t.events),
+		sampleVarSampleOneIn:  options.SampleOneIn,
+		sampleVarNeedsTime:    bit[int](tables.pairsCalls || usesRing(options)),
+		sampleVarPairsCalls:   bit[int](tables.pairsCalls),
+		sampleVarHasLoops:     bit[int](tables.hasLoops),
+		sampleVarHasEntries:   bit[int](tables.uses(sampleOpOP_AT_ENTRY)),
+		sampleVarRawDurations: bit[int](options.Raw),
+	} {
+		b.settings[name] = uint32(value)
+	}
+	b.settings[sampleVarSlowerNs] = uint64(options.Slower)
+
+	b.resize(sampleMapProbes, len(tables.probes))
+	b.resize(sampleMapActions, len(tables.actions))
+	b.resize(sampleMapSteps, len(tables.steps))
+	slotsPerCPU := t.sizeSlots(b)
+	if options.Stacks != backend.NoStacks {
+		t.stream.mirrors = configureStacks(b, options, slotsPerCPU)
+	}
+	t.sizeRing(b)
+	t.sizeCallTables(b)
+	return t.sizeTallies(b)
+}
+
+// configureReads settles how the program reads the target's memory.
+func (t *sampling) configureReads(b *blueprint) error {
+	// Calls and loops are told apart by a goroutine's stack bounds, or a return address.
+	readsMemory := t.tables.pairsCalls || t.tables.hasLoops || t.options.Stacks != backend.NoStacks ||
+		t.tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
+	maySleep := readsMemory && CanSleep()
+	allowSleep(b.Programs[sampleProgOnHit], maySleep)
+	b.settings[sampleVarMaySleep] = bit[uint32](maySleep)
+	t.reasons = newOutcomeReasons(maySleep)
+	if t.tables.uses(sampleOpOP_THREAD_POINTER) {
+		offset, err := threadPointerOffset()
+		if err != nil {
+			return fmt.Errorf("reading a thread-local takes the kernel's BTF: %w", err)
+		}
+		b.settings[sampleVarThreadPointerOffset] = offset
+	}
+	return nil
+}
+
+func allowSleep(program *ebpf.ProgramSpec, allowed bool) {
+	if allowed {
+		program.Flags |= unix.BPF_F_SLEEPABLE
+		return
+	}
+	// The verifier objects to a helper that sleeps even where it is never reached.
+	for i := range program.Instructions {
+		if call := &program.Instructions[i]; call.IsBuiltinCall() && call.Constant == int64(asm.FnCopyFromUser) {
+			call.Constant = int64(asm.FnProbeReadUser)
+		}
+	}
+}
+
+func (t *sampling) open(objects *ebpf.Collection) (err error) {
+	t.objects, t.tallies.events = objects, len(t.events)
+	if t.tallies.shards, err = mapArray[sampleEventTally](objects.Maps[sampleMapTallies]); err != nil {
+		return err
+	}
+	if usesRing(t.options) {
+		if err := t.stream.open(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		fillArray(objects.Maps[sampleMapProbes], t.tables.probes),
+		fillArray(objects.Maps[sampleMapActions], t.tables.actions),
+		fillArray(objects.Maps[sampleMapSteps], t.tables.steps),
+	)
+}
+
+// tellCosts lets the program take the traps out of durations.
+func (t *sampling) tellCosts(costs costs) error {
+	for number, p := range t.probes {
+		t.tables.probes[number].TrapNs = uint32(costs.trapOf(p))
+	}
+	return fillArray(t.objects.Maps[sampleMapProbes], t.tables.probes)
+}
+
+func (t *sampling) stop() error {
+	if err := t.objects.Variables[sampleVarStopped].Set(uint32(1)); err != nil {
+		return fmt.Errorf("cannot stop the probes: %w", err)
+	}
+	return t.awaitRunningHits()
+}
+
+// awaitRunningHits waits until no hit holds a slot. One can sleep on a page for
+// as long as a disk likes, so the wait is bounded.
+func (t *sampling) awaitRunningHits() error {
+	machines, err := mapArray[sampleMachine](t.objects.Maps[sampleMapMachines])
+	if err != nil {
+		return err
+	}
+	defer machines.unmap()
+	deadline := time.Now().Add(time.Second)
+	for i := range machines {
+		for machines[i].Users != 0 && time.Now().Before(deadline) {
+			time.Sleep(100 * time.Microsecond)
+		}
+	}
+	return nil
+}
+
+func (t *sampling) close() {
+	t.tallies.shards.unmap()
+	t.stream.close()
+}
