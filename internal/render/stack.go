@@ -64,7 +64,7 @@ func (c *stackCache) appendHitJSON(out []byte, s *result.Stack) []byte {
 	return c.appendStack(out, s, func(out []byte) []byte { return c.appendJSON(out, s) })
 }
 
-// appendJSON adds the "stack" key, and "stack_cut" if it is, to an open object
+// appendJSON adds the "stack" key, and why it is cut if it is, to an open object
 // that has keys already.
 func (c *stackCache) appendJSON(out []byte, s *result.Stack) []byte {
 	if s == nil {
@@ -77,6 +77,7 @@ func (c *stackCache) appendJSON(out []byte, s *result.Stack) []byte {
 	out = append(out, ']')
 	if s.Cut != "" {
 		out = appendJSONString(append(out, `,"stack_cut":`...), s.Cut)
+		out = appendJSONString(append(out, `,"stack_cut_code":`...), string(s.CutCode))
 	}
 	return out
 }

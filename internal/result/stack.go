@@ -1,11 +1,14 @@
 package result
 
+import "utrace/internal/reason"
+
 // Stack lists the frames of a hit, innermost first. Hits and groups share stacks,
 // and stacks share frames, so neither changes once it is made.
 type Stack struct {
 	Frames []*Frame
-	// Cut says why the outermost frames are missing, if they are.
-	Cut string
+	// Cut and CutCode say why the outermost frames are missing, if they are.
+	Cut     string
+	CutCode reason.Code
 }
 
 // Frame is one call in a Stack.

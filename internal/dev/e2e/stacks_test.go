@@ -27,6 +27,7 @@ type stacked struct {
 	Latency  statLatency
 	Stack    []stackFrame
 	Cut      string `json:"stack_cut"`
+	CutCode  string `json:"stack_cut_code"`
 	Groups   []stacked
 	Overflow int64
 	Summary  *traceSummary
@@ -205,6 +206,10 @@ func TestCutStacksAreMarked(t *testing.T) {
 	t.Parallel()
 	program := stackFixture(t, "gcc", "-O2")
 	bare := stackFixture(t, "gcc", "-O2", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-omit-frame-pointer")
+	codes := map[string]string{
+		"too deep": "stack_too_deep", "continues on another stack": "other_stack",
+		"a kernel return probe hides the caller": "hidden_by_return_probe",
+	}
 	for _, c := range []struct {
 		name, begins, cut string
 		args              []string
@@ -220,6 +225,9 @@ func TestCutStacksAreMarked(t *testing.T) {
 		hit := tracedStacks(t, append([]string{"-i", "-e", path + ":leaf"}, c.args...)...)[0]
 		if !strings.HasPrefix(hit.names(), c.begins) || hit.Cut != c.cut {
 			t.Errorf("%s: %.200s, cut %q; want %.200s, cut %q", c.name, hit.names(), hit.Cut, c.begins, c.cut)
+		}
+		if hit.CutCode != codes[c.cut] {
+			t.Errorf("%s: the cut has the code %q; want %q", c.name, hit.CutCode, codes[c.cut])
 		}
 	}
 }
@@ -266,10 +274,11 @@ func TestLostStacksAreOverflow(t *testing.T) {
 	for depth := range 300 {
 		depths = append(depths, fmt.Sprint(depth))
 	}
-	for _, squeeze := range []string{"--groups=10", "--buffer=16K"} {
-		event := groupedStacks(t, slices.Concat([]string{"-i", squeeze, "-e", program + ":leaf", "--", program}, depths, []string{"direct"})...)
+	for _, squeeze := range []string{"--groups=10", "--buffer=64K"} {
+		flags := []string{"stat", "--by", "stack", squeeze, "-e", program + ":leaf"}
+		event := parseGroupedStacks(t, runWithStoppedReader(t, flags, slices.Concat([]string{program}, depths, []string{"direct"})))
 		// What does get through is right, although the ring dropped parts of others.
-		if whole := event.countWith("main"); event.Count != 301 || event.Overflow == 0 || whole != event.Count-event.Overflow {
+		if whole := event.countWith("main"); event.Count != 301 || event.Overflow == 0 || whole == 0 || whole != event.Count-event.Overflow {
 			t.Errorf("%s: %d hits, %d overflow, %d whole stacks", squeeze, event.Count, event.Overflow, whole)
 		}
 	}

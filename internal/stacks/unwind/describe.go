@@ -53,7 +53,9 @@ func (u *Unwinder) Describe(stack *Stack) *result.Stack {
 	}
 	stack.described = u.names.stacks[stackKey{string(key), stack.cut}]
 	if stack.described == nil {
-		stack.described = &result.Stack{Frames: make([]*result.Frame, len(key)/4), Cut: stack.cut}
+		stack.described = &result.Stack{
+			Frames: make([]*result.Frame, len(key)/4), Cut: cutTexts[stack.cut], CutCode: stack.cut,
+		}
 		for i := range stack.described.Frames {
 			stack.described.Frames[i] = u.names.frames[binary.LittleEndian.Uint32(key[4*i:])]
 		}

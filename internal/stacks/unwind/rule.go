@@ -7,6 +7,7 @@ import (
 
 	"utrace/internal/binary/cfi"
 	"utrace/internal/binary/gotable"
+	"utrace/internal/reason"
 	"utrace/internal/stacks/addrspace"
 )
 
@@ -38,7 +39,7 @@ type rule struct {
 	// quick is set if the frame has the usual shape.
 	quick *quickRule
 	// cut is the reason for impossible.
-	cut string
+	cut reason.Code
 }
 
 type savedRegister struct {
@@ -59,7 +60,7 @@ func (u *Unwinder) ruleOf(p *Point) *rule {
 
 func (u *Unwinder) findRule(m *module, address uint64) *rule {
 	if m.image.Path == addrspace.Trampolines {
-		return &rule{method: impossible, cut: CutTrampoline}
+		return &rule{method: impossible, cut: reason.HiddenByReturnProbe}
 	}
 	var r *rule
 	if !m.read(func() { r = u.readRule(m, address) }) {
@@ -147,9 +148,9 @@ func (u *Unwinder) goRule(table *gotable.Table, function gotable.Function, addre
 	case function.Outermost, name == "mcall" && switched:
 		return &rule{method: outermost}
 	case name == "morestack" && address != function.Start:
-		return &rule{method: impossible, cut: CutOtherStack}
+		return &rule{method: impossible, cut: reason.OtherStack}
 	case !ok:
-		return &rule{method: impossible, cut: CutNoRule}
+		return &rule{method: impossible, cut: reason.NoUnwindInfo}
 	}
 	r := u.frameRule(size)
 	r.interrupted = name == "sigpanic" || name == "asyncPreempt"

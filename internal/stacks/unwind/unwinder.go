@@ -16,6 +16,7 @@ import (
 	"utrace/internal/binary/isa"
 	"utrace/internal/dwarf/debugfile"
 	"utrace/internal/plan"
+	"utrace/internal/reason"
 	"utrace/internal/result"
 	"utrace/internal/stacks/addrspace"
 	"utrace/internal/stacks/capture"
@@ -27,18 +28,6 @@ const (
 	// maxKeptPoints bounds the memory for distinct stacks, over all their calls.
 	maxKeptPoints = 4 << 20
 	cacheBits     = 14
-)
-
-// Why a stack may be cut.
-const (
-	CutTooLarge    = "too deep"
-	CutUnreadable  = "stack not readable"
-	CutOtherStack  = "continues on another stack"
-	CutNoRule      = "no unwind info"
-	CutBadRule     = "unwind info leads nowhere"
-	CutUnknownCode = "return address outside any code"
-	CutUnknownMap  = "memory map not known"
-	CutTrampoline  = "a kernel return probe hides the caller"
 )
 
 // Origin says how a probe relates to the place that its stacks should start at.
@@ -60,7 +49,7 @@ type Origin struct {
 type Stack struct {
 	// key packs the numbers of its points, innermost first.
 	key       string
-	cut       string
+	cut       reason.Code
 	described *result.Stack
 }
 
@@ -91,13 +80,18 @@ type Unwinder struct {
 	names      names
 }
 
+// cached is the point that an address of a space was last found to be.
 type cached struct {
 	space   *addrspace.Space
 	address uint64
 	point   *Point
 }
 
-type stackKey struct{ points, cut string }
+// stackKey tells stacks apart.
+type stackKey struct {
+	points string
+	cut    reason.Code
+}
 
 // New returns an unwinder for the processes that history follows.
 func New(machine elf.Machine, history *addrspace.History, finder *debugfile.Finder) *Unwinder {
@@ -128,7 +122,7 @@ func (u *Unwinder) PointOf(site *plan.Site) *Point {
 func (u *Unwinder) Unwind(sample *capture.Sample, origin *Origin) (*Stack, capture.Reach) {
 	w := &u.walker
 	cut := w.walk(sample, origin, true)
-	if cut != "" && cut != CutTooLarge {
+	if cut != "" && cut != reason.StackTooDeep {
 		cut = w.walk(sample, origin, false)
 	}
 	packed := unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(w.found))), 4*len(w.found))

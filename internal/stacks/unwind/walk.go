@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"utrace/internal/binary/cfi"
+	"utrace/internal/reason"
 	"utrace/internal/stacks/addrspace"
 	"utrace/internal/stacks/capture"
 )
@@ -50,7 +51,7 @@ type walker struct {
 }
 
 // walk fills found, and returns why it stopped short, if it did.
-func (w *walker) walk(sample *capture.Sample, origin *Origin, quickly bool) (cut string) {
+func (w *walker) walk(sample *capture.Sample, origin *Origin, quickly bool) (cut reason.Code) {
 	w.sample, w.space = sample, w.history.At(sample.PID, sample.Time)
 	w.found, w.reach, w.unsure, w.switched = w.found[:0], capture.Reach{}, false, false
 	copy(w.values[:], sample.Registers[:])
@@ -58,7 +59,7 @@ func (w *walker) walk(sample *capture.Sample, origin *Origin, quickly bool) (cut
 
 	point := w.start(origin)
 	if point == nil {
-		return CutUnknownMap
+		return reason.UnknownMemoryMap
 	}
 	r := w.ruleOf(point)
 	w.reach.Links = r.inGo
@@ -89,11 +90,11 @@ func (w *walker) walk(sample *capture.Sample, origin *Origin, quickly bool) (cut
 		}
 		if r.signal {
 			w.found = append(w.found, signal)
-		} else if r.cut != CutTrampoline {
+		} else if r.cut != reason.HiddenByReturnProbe {
 			w.found = append(w.found, point.number)
 		}
 	}
-	return CutTooLarge
+	return reason.StackTooDeep
 }
 
 // start records the innermost frames, and returns the probed point.
@@ -131,17 +132,17 @@ func (w *walker) locate(address uint64) *Point {
 	return w.pointAt(w.sample.PID, w.space, address)
 }
 
-func (w *walker) whyNotCode(last *rule, address uint64) string {
+func (w *walker) whyNotCode(last *rule, address uint64) reason.Code {
 	if mapping := w.space.Find(address + 1); mapping != nil && mapping.Path == addrspace.Trampolines {
-		return CutTrampoline
+		return reason.HiddenByReturnProbe
 	}
 	if w.space.Partial {
-		return CutUnknownMap
+		return reason.UnknownMemoryMap
 	}
 	if last.method == byFramePointer {
-		return CutNoRule
+		return reason.NoUnwindInfo
 	}
-	return CutUnknownCode
+	return reason.BadReturnAddress
 }
 
 // end notes that nothing is needed of this stack beyond extra bytes of the current frame.
@@ -153,7 +154,7 @@ func (w *walker) end(extra uint64) {
 }
 
 // step replaces the registers by the caller's.
-func (w *walker) step(r *rule) (cut string) {
+func (w *walker) step(r *rule) (cut reason.Code) {
 	w.missed = 0
 	switch r.method {
 	case impossible:
@@ -199,10 +200,10 @@ func (w *walker) step(r *rule) (cut string) {
 	}
 	pc &= w.addressMask
 	if knowsSP && cfa == sp && pc == calleePC {
-		return CutBadRule
+		return reason.BadUnwindInfo
 	}
 	if pc == 0 && !r.interrupted {
-		return CutUnreadable
+		return reason.StackUnreadable
 	}
 	w.set(w.abi.ProgramCounter, pc, true)
 	return ""
@@ -250,32 +251,32 @@ func (w *walker) load(address uint64) (uint64, bool) {
 	return value, ok
 }
 
-func (w *walker) whyUnknown() string {
+func (w *walker) whyUnknown() reason.Code {
 	// A frame is less than largestFrame, and that of a signal less than farStack.
 	const largestFrame, farStack = 8 << 20, 16 << 10
 	memory := &w.sample.Memory
 	sp := w.values[w.abi.StackPointer]
 	switch {
 	case w.missed == 0:
-		return CutBadRule
+		return reason.BadUnwindInfo
 	case w.missed-memory.End > largestFrame || w.switched && sp-memory.Start > memory.End-memory.Start+farStack:
 		w.reach.Links = true
-		return CutOtherStack
+		return reason.OtherStack
 	case memory.IsFull():
-		return CutTooLarge
+		return reason.StackTooDeep
 	}
 	w.reach.Short = true
-	return CutUnreadable
+	return reason.StackUnreadable
 }
 
-func (w *walker) followFramePointer(r *rule) (cut string) {
+func (w *walker) followFramePointer(r *rule) (cut reason.Code) {
 	fp, ok := w.get(w.abi.FramePointer)
 	sp := w.values[w.abi.StackPointer]
 	callerFP, _ := w.load(fp)
 	pc, _ := w.load(fp + 8)
 	if !ok || fp < sp || pc == 0 {
 		w.reach.Short = ok && fp >= w.sample.Memory.End && fp-sp < uint64(len(w.sample.Memory.Window))
-		return CutNoRule
+		return reason.NoUnwindInfo
 	}
 	w.known, w.unsure = 0, w.unsure || r.unsure
 	w.set(w.abi.StackPointer, fp+16, w.machine == elf.EM_X86_64)
