@@ -11,6 +11,7 @@ import (
 	"utrace/internal/plan"
 	"utrace/internal/result"
 	"utrace/internal/run/process"
+	"utrace/internal/stacks"
 )
 
 // ErrInterrupted is Start's error if its context ends before the command runs.
@@ -27,6 +28,8 @@ type Hooks struct {
 // Session is a Run in progress.
 type Session struct {
 	tracer backend.Backend
+	// stacks is the tracer again, or nil in a run without stacks.
+	stacks *stacks.Collector
 	// command is nil if there is none.
 	command *process.Command
 	scope   *scope
@@ -86,9 +89,11 @@ func (s *Session) attach(r *Run) (err error) {
 	}
 	s.startTime = backend.Now()
 	if options.Stacks != backend.NoStacks {
-		if err := s.tracer.WatchMappings(s.scope.addressSpaces()); err != nil {
+		config := stacks.Config{Plan: r.Plan, Options: options, Processes: s.scope.addressSpaces()}
+		if s.stacks, err = stacks.Collect(s.tracer, config); err != nil {
 			return err
 		}
+		s.tracer = s.stacks
 	}
 	s.files.begin(s.tracer)
 	if err := s.scope.attach(s.tracer); err != nil {
@@ -175,7 +180,7 @@ func (s *Session) Snapshot() (*result.Snapshot, error) {
 }
 
 // Stacks collects stacks on demand, under backend.RequestedStacks.
-func (s *Session) Stacks() backend.StackCollector { return s.tracer }
+func (s *Session) Stacks() *stacks.Collector { return s.stacks }
 
 // Finish detaches, waits for the command, and returns its exit status or 0.
 // During a slow detach it calls progress, which may be nil.
