@@ -13,6 +13,7 @@ import (
 
 	"utrace/internal/binary/index"
 	"utrace/internal/plan"
+	"utrace/internal/render/format"
 	"utrace/internal/resolve"
 	"utrace/internal/resolve/locate"
 	"utrace/internal/spec"
@@ -47,7 +48,7 @@ func listFlags(flags *pflag.FlagSet) runner {
 	flags.StringArrayVarP(&l.patterns, "event", "e", nil, "a `PROBE`, the same as an argument")
 	flags.VarP((*pidsFlag)(&l.pids), "pid", "p", "look in the files that the processes `PID,...` map")
 	flags.StringArrayVar(&l.folders, "scan", nil, "search `DIR` for markers in place of the system's folders (repeatable)")
-	l.output, l.planning = addOutputFlags(flags, "table", "json"), addPlanFlags(flags)
+	l.output, l.planning = addOutputFlags(flags, format.Inspect), addPlanFlags(flags)
 	return func(args, command []string) (int, error) {
 		l.patterns = append(l.patterns, args...)
 		if err := l.output.settleFormat(false); err != nil {
@@ -58,7 +59,7 @@ func listFlags(flags *pflag.FlagSet) runner {
 }
 
 func (l *listing) write(w io.Writer, command []string) (status int, err error) {
-	asJSON := l.output.format == "json"
+	asJSON := l.output.format == format.JSON
 	if len(command) == 0 && isMarkerSearch(l.patterns) {
 		return markerSearch{index.Options{Folders: l.folders, NoCache: l.planning.NoCache}, l.pids, asJSON}.list(w, l.patterns)
 	}

@@ -1,51 +1,48 @@
 package main
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"utrace/internal/cli/output"
+	"utrace/internal/render/format"
 )
 
 // outputFlags say where a report goes, and in which format.
 type outputFlags struct {
-	path, format string
-	json         bool
-	formats      []string
+	command          format.Command
+	path, formatName string
+	json             bool
+	// format is set by settleFormat.
+	format *format.Format
 }
 
-func addOutputFlags(flags *pflag.FlagSet, formats ...string) *outputFlags {
-	o := &outputFlags{formats: formats}
+func addOutputFlags(flags *pflag.FlagSet, command format.Command) *outputFlags {
+	o := &outputFlags{command: command}
 	flags.StringVarP(&o.path, "output", "o", "", "write to `FILE`; - is standard output")
 	flags.BoolVarP(&o.json, "json", "j", false, "write one JSON object per line")
-	flags.StringVar(&o.format, "format", "", "write in this `FORMAT`: "+strings.Join(formats, ", "))
+	flags.StringVar(&o.formatName, "format", "", "write in this `FORMAT`: "+command.Names())
 	return o
 }
 
 // settleFormat applies -j, and -x if csv is set, and defaults to a table.
-func (o *outputFlags) settleFormat(csv bool) error {
-	for format, asked := range map[string]bool{"json": o.json, "csv": csv} {
-		if asked && o.format != "" && o.format != format {
+func (o *outputFlags) settleFormat(csv bool) (err error) {
+	name := o.formatName
+	for implied, asked := range map[*format.Format]bool{format.JSON: o.json, format.CSV: csv} {
+		if asked && name != "" && name != implied.Name {
 			return errors.New("-j, -x and --format each choose the format: give one of them")
 		}
 		if asked {
-			o.format = format
+			name = implied.Name
 		}
 	}
-	if o.format == "" {
-		o.format = "table"
-	}
-	if !slices.Contains(o.formats, o.format) {
-		return fmt.Errorf("--format takes %s here, not %q", strings.Join(o.formats, ", "), o.format)
-	}
-	return nil
+	o.format, err = o.command.Find(cmp.Or(name, format.Table.Name))
+	return err
 }
 
 // write is the whole life of the output of a command that traces nothing.

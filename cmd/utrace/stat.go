@@ -1,16 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"utrace/internal/cli/output"
 	"utrace/internal/render"
+	"utrace/internal/render/format"
 	"utrace/internal/result"
 	"utrace/internal/run"
 )
@@ -35,7 +37,7 @@ var statCommand = command{
 		flags.VarP(&durationFlag{&s.interval, "ms"}, "interval-print", "I", "report every `MS` milliseconds")
 		flags.IntVarP(&s.repeat, "repeat", "r", 1, "run the command `N` times, and report the mean")
 		flags.StringVarP(&s.separator, "field-separator", "x", "", "write CSV with `SEP` between the fields")
-		s.output = addOutputFlags(flags, "table", "json", "csv", "folded", "flamegraph", "pprof")
+		s.output = addOutputFlags(flags, format.Stat)
 		return func(_, command []string) (int, error) { return s.run(command) }
 	},
 }
@@ -51,7 +53,7 @@ type stat struct {
 	out output.File
 	// total sums the runs so far, and counts holds the counts of each.
 	total  *result.Snapshot
-	counts [][]uint64
+	counts []result.Counts
 }
 
 func (s *stat) check(command []string) error {
@@ -73,7 +75,20 @@ func (s *stat) check(command []string) error {
 	if err := s.output.settleFormat(s.separator != ""); err != nil {
 		return err
 	}
-	return s.checkProfile()
+	return s.checkFormat()
+}
+
+// checkFormat also adds the --by stack that a profile implies.
+func (s *stat) checkFormat() error {
+	switch f := s.output.format; {
+	case f.NeedsStacks && (s.interval > 0 || s.top > 0):
+		return fmt.Errorf("--format %s covers every stack of the whole run, so it does not go with -I or --top", f.Name)
+	case !f.SuitsTerminal && s.output.goesToTerminal(os.Stderr):
+		return fmt.Errorf("--format %s is not for a terminal: add -o FILE", f.Name)
+	case f.NeedsStacks && !slices.Contains(s.options.By, "stack"):
+		s.options.By = append(s.options.By, "stack")
+	}
+	return nil
 }
 
 func (s *stat) run(command []string) (status int, err error) {
@@ -137,8 +152,7 @@ func (s *stat) watch(session *run.Session) error {
 		}
 		snapshot, err := session.Snapshot()
 		if err == nil && s.interval > 0 {
-			interval := render.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed, Top: s.top}
-			_, err = s.out.Write(s.render(interval))
+			err = s.writeEvents(render.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed})
 		}
 		if err != nil {
 			return err
@@ -146,11 +160,7 @@ func (s *stat) watch(session *run.Session) error {
 		latest = snapshot
 	}
 
-	counts := make([]uint64, len(latest.Events))
-	for i := range counts {
-		counts[i] = latest.Events[i].Count
-	}
-	s.counts = append(s.counts, counts)
+	s.counts = append(s.counts, latest.Counts())
 	if s.total == nil {
 		s.total = latest
 	} else {
@@ -163,33 +173,20 @@ func (s *stat) reportTotal() error {
 	if s.total == nil {
 		return nil
 	}
-	if s.profileWriter() != nil {
-		return s.reportProfile()
+	for _, note := range s.output.format.Omitted(s.total) {
+		warn(note)
 	}
-	total := render.Stat{Snapshot: s.total, Runs: s.counts, Top: s.top}
-	var text []byte
+	total := render.Stat{Snapshot: s.total, Runs: s.counts}
 	if s.interval == 0 {
-		text = s.render(total)
-	}
-	if s.output.format == "table" {
-		text = total.AppendFooter(text)
-	} else {
-		for _, note := range total.Notes {
-			warn(note)
+		if err := s.writeEvents(total); err != nil {
+			return err
 		}
 	}
-	_, err := s.out.Write(text)
-	return err
+	return s.output.format.WriteFooter(s.out, total)
 }
 
-func (s *stat) render(results render.Stat) []byte {
-	// A write that fails is followed by another, which reports it.
-	results.Spill = func(out []byte) { _, _ = s.out.Write(out) }
-	switch s.output.format {
-	case "json":
-		return results.AppendJSON(nil)
-	case "csv":
-		return results.AppendCSV(nil, cmp.Or(s.separator, ","))
-	}
-	return results.AppendTable(nil)
+func (s *stat) writeEvents(events render.Stat) error {
+	events.Top = s.top
+	options := format.Options{Separator: s.separator, Weight: strings.TrimPrefix(s.options.Weight, "$")}
+	return s.output.format.WriteEvents(s.out, events, options)
 }

@@ -12,6 +12,7 @@ import (
 
 	"utrace/internal/backend"
 	"utrace/internal/cli/output"
+	"utrace/internal/render/format"
 	"utrace/internal/render/top"
 	"utrace/internal/run"
 )
@@ -30,7 +31,7 @@ var topCommand = command{
 		flags.IntVar(&s.top, "top", 0, "in a report, show the `N` most frequent groups")
 		flags.VarP(&durationFlag{&s.interval, "ms"}, "interval-print", "I", "update every `MS` milliseconds")
 		flags.StringVarP(&s.separator, "field-separator", "x", "", "write CSV with `SEP` between the fields")
-		s.output = addOutputFlags(flags, "table", "json", "csv")
+		s.output = addOutputFlags(flags, format.Top)
 		return func(_, command []string) (int, error) { return runTop(s, command) }
 	},
 }
@@ -40,7 +41,7 @@ func runTop(s *stat, command []string) (int, error) {
 	if err := s.check(command); err != nil {
 		return 0, err
 	}
-	if s.output.path != "" || s.output.format != "table" || !top.IsInteractive(os.Stdin, os.Stdout) {
+	if s.output.path != "" || s.output.format != format.Table || !top.IsInteractive(os.Stdin, os.Stdout) {
 		s.output.path = cmp.Or(s.output.path, "-")
 		return s.run(command)
 	}

@@ -11,6 +11,7 @@ import (
 	"utrace/internal/cli/output"
 	"utrace/internal/plan"
 	"utrace/internal/render"
+	"utrace/internal/render/format"
 	"utrace/internal/run"
 )
 
@@ -30,7 +31,7 @@ var traceCommand = command{
 		flags.Var(&sizeFlag{&t.options.SampleOneIn, math.MaxInt32}, "sample", "print one hit in `N`")
 		flags.BoolVar(&t.options.Announce, "tree", false, "print the calls of each thread nested; implies --latency")
 		flags.BoolVar(&t.stack, "stack", false, "print the callers of each hit")
-		t.output = addOutputFlags(flags, "table", "json", "csv", "perfetto")
+		t.output = addOutputFlags(flags, format.Trace)
 		return func(_, command []string) (int, error) { return t.run(command) }
 	},
 }
@@ -52,7 +53,7 @@ func (t *trace) run(command []string) (int, error) {
 	}
 	t.plan.Latency = t.plan.Latency || t.options.Announce
 	// Other formats have a call's start and duration, from which nesting follows.
-	t.options.Announce = t.options.Announce && t.output.format == "table"
+	t.options.Announce = t.options.Announce && t.output.format.DrawsTrees
 	prepared, err := t.prepare(command)
 	if err != nil {
 		return 0, err
@@ -67,7 +68,7 @@ func (t *trace) run(command []string) (int, error) {
 		return 0, err
 	}
 	if err = out.Begin(); err == nil {
-		err = t.stream(session, t.format(prepared.Plan, session, out), out)
+		err = t.stream(session, t.newWriter(prepared.Plan, session, out), out)
 	}
 	err = out.End(err)
 	status := finish(session)
@@ -77,20 +78,20 @@ func (t *trace) run(command []string) (int, error) {
 	return status, nil
 }
 
-func (t *trace) stream(session *run.Session, format render.HitFormat, out output.File) error {
-	summary, err := session.Stream(out, format, uint64(t.limit))
+func (t *trace) stream(session *run.Session, writer render.HitFormat, out output.File) error {
+	summary, err := session.Stream(out, writer, uint64(t.limit))
 	snapshot, snapshotErr := session.Snapshot()
 	if snapshotErr != nil {
 		return snapshotErr
 	}
 	summary.Complete(snapshot)
 	if err == nil {
-		_, err = out.Write(format.AppendEnd(nil, summary))
+		_, err = out.Write(writer.AppendEnd(nil, summary))
 	}
 	for _, warning := range render.Warnings(snapshot) {
 		warn(warning)
 	}
-	if t.output.format != "json" || err != nil || summary.Lost > 0 {
+	if !t.output.format.HoldsSummary || err != nil || summary.Lost > 0 {
 		warn(render.SummaryText(summary))
 	}
 	if summary.Lost > 0 && err == nil {
@@ -102,28 +103,9 @@ func (t *trace) stream(session *run.Session, format render.HitFormat, out output
 	return err
 }
 
-func (t *trace) format(planned *plan.Plan, session *run.Session, out output.File) render.HitFormat {
-	switch t.output.format {
-	case "json":
-		return render.JSONLines{}
-	case "csv":
-		return render.CSVLines{Stacks: t.stack}
-	case "perfetto":
-		timeline := &render.Perfetto{Spans: map[string]bool{}}
-		for _, e := range planned.Events {
-			timeline.Spans[e.Name] = e.Mode == plan.Spans
-		}
-		return timeline
-	}
-	lines := render.TextLines{Start: session.StartTime(), Heading: isTerminal(out.File)}
-	filtered := t.options.Slower > 0 || t.options.SampleOneIn > 1
-	for _, e := range planned.Events {
-		filtered = filtered || e.Condition != nil
-		lines.EventWidth = max(lines.EventWidth, len(e.Name))
-		lines.Timed = lines.Timed || e.Mode == plan.Calls || e.Mode == plan.Spans
-	}
-	if t.options.Announce {
-		return &render.Tree{TextLines: lines, Unfiltered: !filtered}
-	}
-	return &lines
+func (t *trace) newWriter(planned *plan.Plan, session *run.Session, out output.File) render.HitFormat {
+	return t.output.format.NewHitWriter(format.Stream{
+		Events: planned.Events, Start: session.StartTime(), ToTerminal: isTerminal(out.File),
+		Stacks: t.stack, Tree: t.options.Announce, Thinned: t.options.Slower > 0 || t.options.SampleOneIn > 1,
+	})
 }

@@ -15,7 +15,7 @@ import (
 type Stat struct {
 	*result.Snapshot
 	// Runs holds each run's count of each event, when the snapshot sums several.
-	Runs [][]uint64
+	Runs []result.Counts
 	// IntervalEnd, if not 0, is when the interval that the snapshot covers ended.
 	IntervalEnd time.Duration
 	// Top limits the groups of an event; 0 leaves that to the format.
@@ -46,8 +46,7 @@ func (s Stat) roundedMean(e *result.Event) uint64 {
 
 // spread is the standard error of an event's mean as a percentage of it, which
 // is what perf prints.
-func (s Stat) spread(key result.EventKey) float64 {
-	event := slices.Index(s.Keys(), key)
+func (s Stat) spread(event result.EventKey) float64 {
 	var sum float64
 	for _, counts := range s.Runs {
 		sum += float64(counts[event])

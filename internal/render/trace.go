@@ -31,10 +31,10 @@ func SummaryText(s result.Summary) string {
 type JSONLines struct{ stacks stackCache }
 
 // AppendStart writes nothing.
-func (JSONLines) AppendStart(out []byte) []byte { return out }
+func (*JSONLines) AppendStart(out []byte) []byte { return out }
 
 // AppendHit writes one line.
-func (j JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
+func (j *JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = strconv.AppendUint(append(out, `{"time_ns":`...), hit.Time, 10)
 	out = appendJSONString(append(out, `,"event":`...), hit.Event)
 	out = appendJSONString(append(out, `,"site":`...), hit.Site)
@@ -50,7 +50,7 @@ func (j JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
 }
 
 // AppendEnd writes the summary.
-func (JSONLines) AppendEnd(out []byte, s result.Summary) []byte {
+func (*JSONLines) AppendEnd(out []byte, s result.Summary) []byte {
 	out = fmt.Appendf(out, `{"summary":{"events":%d,"lost":%d,"skipped":%d,`, s.Events, s.Lost, s.Skipped)
 	out = fmt.Appendf(out, `"unfinished":%d,"undecided":%d,"overhead_ns":%d`, s.Unfinished, s.Undecided, s.Overhead)
 	return append(out, "}}\n"...)
@@ -73,7 +73,7 @@ type CSVLines struct {
 }
 
 // AppendStart writes the heading.
-func (c CSVLines) AppendStart(out []byte) []byte {
+func (c *CSVLines) AppendStart(out []byte) []byte {
 	out = append(out, "time_ns,event,site,pid,tid,comm,duration_ns,args"...)
 	if c.Stacks {
 		out = append(out, ",stack"...)
@@ -82,7 +82,7 @@ func (c CSVLines) AppendStart(out []byte) []byte {
 }
 
 // AppendHit writes one row, with the values as a JSON object.
-func (c CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
+func (c *CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = append(strconv.AppendUint(out, hit.Time, 10), ',')
 	out = append(appendField(out, Escape(hit.Event), ","), ',')
 	out = append(appendField(out, Escape(hit.Site), ","), ',')
@@ -100,7 +100,7 @@ func (c CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
 }
 
 // AppendEnd writes nothing.
-func (CSVLines) AppendEnd(out []byte, _ result.Summary) []byte { return out }
+func (*CSVLines) AppendEnd(out []byte, _ result.Summary) []byte { return out }
 
 // Warnings says what a table would, for outputs that have no row per event.
 func Warnings(s *result.Snapshot) (warnings []string) {
