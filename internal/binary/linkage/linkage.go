@@ -13,7 +13,11 @@ import (
 	"utrace/internal/fetch"
 )
 
-const wordSize = 8
+const (
+	wordSize = 8
+	// vectorEntrySize is that of an entry in glibc's vector of a thread's blocks.
+	vectorEntrySize = 16
+)
 
 var errNoThreadLocal = errors.New("not among the file's thread-locals")
 
@@ -104,13 +108,9 @@ func (t *Table) threadLocalOf(slot object.Slot) fetch.Expr {
 	case object.ThreadOffsetSlot:
 		return threadPointer().Combine(fetch.Add, contents(slot, 0))
 	case object.DescriptorSlot:
-		// For a library that was there from the start, the second word is a small
-		// offset. For others it is a pointer, and none is so small.
-		const reach = 1 << 21
-		isOffset := contents(slot, 1).Plus(reach).Combine(fetch.LessUnsigned, fetch.Constant(2*reach))
-		return threadPointer().Combine(fetch.Add, contents(slot, 1)).Provided(isOffset, fetch.NotAllocated)
+		return t.described(slot)
 	case object.ModuleSlot:
-		if !slices.ContainsFunc(t.file.DynamicStrings(elf.DT_NEEDED), isGlibc) {
+		if !t.usesGlibc() {
 			return nil
 		}
 		block := t.moduleBlock(contents(slot, 0))
@@ -122,21 +122,69 @@ func (t *Table) threadLocalOf(slot object.Slot) fetch.Expr {
 	return nil
 }
 
-func isGlibc(library string) bool {
-	return library == "libc.so.6" || strings.HasPrefix(library, "ld-linux-")
+func (t *Table) usesGlibc() bool {
+	return slices.ContainsFunc(t.file.DynamicStrings(elf.DT_NEEDED), func(library string) bool {
+		return library == "libc.so.6" || strings.HasPrefix(library, "ld-linux-")
+	})
 }
 
-// moduleBlock looks in glibc's vector of a thread's blocks. Its length comes
-// before it, and a block that the thread has not used yet is 0 or -1.
-func (t *Table) moduleBlock(module fetch.Expr) fetch.Expr {
-	const entrySize = 16
-	vector := threadPointer()
+// described follows a TLS descriptor. If the loader found room for the block
+// beside the thread pointer, its second word is a small offset. Otherwise it
+// points to the module's number and the offset in its block, and no pointer is
+// so small. Both ways are evaluated, so the one not taken must not fail.
+func (t *Table) described(slot object.Slot) fetch.Expr {
+	const reach = 1 << 21
+	readable := fetch.AtAddress(slot.Address)
+	return fetch.Sharing(contents(slot, 1), func(argument fetch.Expr) fetch.Expr {
+		isSmall := argument.Plus(reach).Combine(fetch.LessUnsigned, fetch.Constant(2*reach))
+		return fetch.Sharing(isSmall, func(isOffset fetch.Expr) fetch.Expr {
+			record := fetch.Choose(isOffset, readable, argument)
+			block := fetch.Sharing(fetch.Choose(isOffset, readable, t.blockVector()), func(vector fetch.Expr) fetch.Expr {
+				return describedBlock(vector, record, isOffset)
+			})
+			block = requireAllocated(fetch.Choose(isOffset, threadPointer(), block))
+			return block.Combine(fetch.Add, fetch.Choose(isOffset, argument, record.Plus(wordSize).Deref(wordSize)))
+		})
+	})
+}
+
+// describedBlock looks up the module that a descriptor's record names, unless skip is set.
+//
+// A library with descriptors need not name its C library, so the vector has to
+// tell. musl's is an array of blocks, all allocated. glibc's has entries of two
+// words. The first entry is a generation and 0, and a vector that is older than
+// the record's generation knows nothing of the module yet.
+func describedBlock(vector, record, skip fetch.Expr) fetch.Expr {
+	zero := fetch.Constant(0)
+	return fetch.Sharing(vector.Plus(wordSize).Deref(wordSize).Combine(fetch.Equal, zero), func(isGlibc fetch.Expr) fetch.Expr {
+		isOld := vector.Deref(wordSize).Combine(fetch.LessUnsigned, record.Plus(2*wordSize).Deref(wordSize))
+		isKnown := isOld.Combine(fetch.And, isGlibc).Combine(fetch.Equal, zero).Combine(fetch.Or, skip)
+		entrySize := fetch.Choose(isGlibc, fetch.Constant(vectorEntrySize), fetch.Constant(wordSize))
+		module := fetch.Choose(skip, zero, record.Deref(wordSize))
+		entry := vector.Combine(fetch.Add, module.Combine(fetch.Multiply, entrySize))
+		return entry.Provided(isKnown, fetch.NotAllocated).Deref(wordSize)
+	})
+}
+
+// blockVector is the loader's vector of a thread's blocks.
+func (t *Table) blockVector() fetch.Expr {
 	if t.file.ELF.Machine == elf.EM_X86_64 {
-		vector = vector.Plus(wordSize)
+		return threadPointer().Plus(wordSize).Deref(wordSize)
 	}
-	vector = vector.Deref(wordSize)
-	inVector := module.Combine(fetch.LessUnsigned, vector.Plus(-entrySize).Deref(wordSize).Plus(1))
-	entry := vector.Combine(fetch.Add, module.Combine(fetch.Multiply, fetch.Constant(entrySize)))
-	block := entry.Provided(inVector, fetch.NotAllocated).Deref(wordSize)
-	return block.Provided(fetch.Constant(0).Combine(fetch.LessSigned, block), fetch.NotAllocated)
+	return threadPointer().Deref(wordSize)
+}
+
+// moduleBlock looks in glibc's vector, whose length comes before it.
+func (t *Table) moduleBlock(module fetch.Expr) fetch.Expr {
+	vector := t.blockVector()
+	inVector := module.Combine(fetch.LessUnsigned, vector.Plus(-vectorEntrySize).Deref(wordSize).Plus(1))
+	entry := vector.Combine(fetch.Add, module.Combine(fetch.Multiply, fetch.Constant(vectorEntrySize)))
+	return requireAllocated(entry.Provided(inVector, fetch.NotAllocated).Deref(wordSize))
+}
+
+// requireAllocated fails for a block that the thread has not used yet, which is 0 or -1.
+func requireAllocated(block fetch.Expr) fetch.Expr {
+	return fetch.Sharing(block, func(block fetch.Expr) fetch.Expr {
+		return block.Provided(fetch.Constant(0).Combine(fetch.LessSigned, block), fetch.NotAllocated)
+	})
 }
