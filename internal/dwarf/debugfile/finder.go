@@ -32,6 +32,7 @@ type Finder struct {
 
 	searches map[*object.File]*search
 	opened   []*object.File
+	unnamed  []*os.File
 }
 
 // Close closes every file that the Finder opened.
@@ -39,7 +40,10 @@ func (f *Finder) Close() {
 	for _, file := range f.opened {
 		file.Close()
 	}
-	f.opened, f.searches = nil, nil
+	for _, file := range f.unnamed {
+		_ = file.Close()
+	}
+	f.opened, f.unnamed, f.searches = nil, nil, nil
 }
 
 // MissingError says that a file has no debug info, and where it was sought.
@@ -114,7 +118,7 @@ func (f *Finder) searchFor(file *object.File) *search {
 		if !HasDWARF(candidate) {
 			return errors.New("holds no DWARF")
 		}
-		return nil
+		return sameCode(file, candidate)
 	}
 	s.tryBuildID()
 	s.try(f.linkedPaths(file, name)...)
@@ -180,6 +184,17 @@ func checksumOf(file *object.File) uint32 {
 		return 0
 	}
 	return crc32.ChecksumIEEE(file.Slice(0, uint64(info.Size())))
+}
+
+// sameCode catches a debug file that was linked to the wrong program, or that
+// shares a fixed build-id with it. Stripping keeps the headers of all sections.
+func sameCode(program, candidate *object.File) error {
+	ours, theirs := program.ELF.Section(".text"), candidate.ELF.Section(".text")
+	if ours != nil && theirs != nil && (ours.Addr != theirs.Addr || ours.Size != theirs.Size) {
+		return fmt.Errorf("from another build: it describes %d bytes of code at %#x, and the program has %d at %#x",
+			theirs.Size, theirs.Addr, ours.Size, ours.Addr)
+	}
+	return nil
 }
 
 func sameBuild(candidate *object.File, buildID string) error {

@@ -21,6 +21,8 @@ type search struct {
 	missing MissingError
 	tried   map[string]bool
 	asked   bool // the servers
+	// refusals are the places that are servers, if none of them had the file.
+	refusals []string
 }
 
 func (s *search) result() (*object.File, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -51,7 +52,37 @@ func header(file *object.File, name string) *elf.Section {
 
 // OpenSection reads nothing yet.
 func OpenSection(file *object.File, name string) *Section {
-	section := header(file, name)
+	return open(file, header(file, name), name)
+}
+
+// JoinSections is OpenSection for a file that no linker has seen, where each
+// type unit has a section of its own. The last, which holds the compilation
+// unit, comes first, so that offsets into it stay right.
+func JoinSections(file *object.File, name string) (*Section, error) {
+	var sections []*Section
+	for _, section := range slices.Backward(file.ELF.Sections) {
+		if section.Name == name || section.Name == ".z"+name[1:] {
+			sections = append(sections, open(file, section, name))
+		}
+	}
+	if len(sections) == 1 {
+		return sections[0], nil
+	}
+	var joined []byte
+	for _, section := range sections {
+		data, err := section.All()
+		if err == nil && len(joined)+len(data) > MaxInflated {
+			err = fmt.Errorf("%s: %s has more than %d bytes", file.Path, name, MaxInflated)
+		}
+		if err != nil {
+			return SectionOf(nil), err
+		}
+		joined = append(joined, data...)
+	}
+	return SectionOf(joined), nil
+}
+
+func open(file *object.File, section *elf.Section, name string) *Section {
 	stored := file.Stored(section)
 	const headerSize, oldHeaderSize = 24, 12
 	switch {

@@ -104,7 +104,13 @@ func Open(finder *debugfile.Finder, file *object.File, network bool) (*Data, err
 func (p *program) read(file *object.File, suffix string) *Data {
 	d := &Data{path: file.Path, program: p, isSplit: suffix != ""}
 	for s := range sectionCount {
-		d.sections[s] = debugfile.OpenSection(file, s.String()+suffix)
+		var err error
+		if d.isSplit && s <= Types {
+			d.sections[s], err = debugfile.JoinSections(file, s.String()+suffix)
+		} else {
+			d.sections[s] = debugfile.OpenSection(file, s.String()+suffix)
+		}
+		d.fail(err)
 	}
 	return d
 }

@@ -30,13 +30,21 @@ func Open(path string, flags int, perm fs.FileMode) (*os.File, error) {
 // PrivateFolder opens a folder that only the effective user can write. It makes
 // what is missing of the path, but only inside folders of that user: under sudo,
 // the path may lead into someone else's home.
-func PrivateFolder(path string) (*os.Root, error) {
+func PrivateFolder(path string) (*os.Root, error) { return openFolder(path, othersWrite) }
+
+// OwnFolder is PrivateFolder for a folder that the user shares with other
+// programs, which may have let a group write to it.
+func OwnFolder(path string) (*os.Root, error) { return openFolder(path, unix.S_IWOTH) }
+
+const othersWrite = unix.S_IWGRP | unix.S_IWOTH
+
+func openFolder(path string, forbidden uint32) (*os.Root, error) {
 	folder, err := ownFolder(filepath.Clean(path))
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	if !IsPrivate(folder) {
+	if !isOwn(folder, forbidden) {
 		return nil, fmt.Errorf("other users can write to %s", path)
 	}
 	return os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", folder.Fd()))
@@ -52,9 +60,11 @@ func CacheFolder() (*os.Root, error) {
 }
 
 // IsPrivate reports whether only the effective user can write to the file.
-func IsPrivate(file *os.File) bool {
+func IsPrivate(file *os.File) bool { return isOwn(file, othersWrite) }
+
+func isOwn(file *os.File, forbidden uint32) bool {
 	var stat unix.Stat_t
-	return unix.Fstat(int(file.Fd()), &stat) == nil && int(stat.Uid) == os.Geteuid() && stat.Mode&0o022 == 0
+	return unix.Fstat(int(file.Fd()), &stat) == nil && int(stat.Uid) == os.Geteuid() && stat.Mode&forbidden == 0
 }
 
 func ownFolder(path string) (*os.File, error) {
