@@ -4,7 +4,6 @@ package debuginfo
 
 import (
 	"cmp"
-	"debug/dwarf"
 	"debug/elf"
 	"slices"
 	"sort"
@@ -32,6 +31,8 @@ type Data struct {
 	code   []dwarfdata.Range
 	pieces map[uint64]symname.Piece
 	units  map[*dwarfdata.Unit]*unit
+	// foreign is set once a unit has turned out to describe other code.
+	foreign error
 	// indexes find a unit by address; the cheaper one comes first.
 	indexes []func() []dwarfdata.UnitRange
 }
@@ -70,7 +71,7 @@ func Load(finder *debugfile.Finder, file *object.File, network bool) (*Data, err
 }
 
 // Err returns the first error met so far. While it is nil, every answer was complete.
-func (d *Data) Err() error { return d.DWARF.Err() }
+func (d *Data) Err() error { return cmp.Or(d.foreign, d.DWARF.Err()) }
 
 // isCode rules out the placeholder addresses of functions that the linker dropped.
 func (d *Data) isCode(address uint64) bool {
@@ -103,6 +104,9 @@ type unit struct {
 	functions  func() []functionRange
 	hasMarkers func() bool
 	paths      map[uint32]string
+	// respelt holds the answers of ownSpelling.
+	respelt map[string]string
+	foreign bool
 }
 
 func (d *Data) unit(raw *dwarfdata.Unit) *unit {
@@ -126,10 +130,50 @@ func (u *unit) path(file uint32) string {
 	return path
 }
 
+// ownSpelling returns the path by which the unit's line table knows a file of
+// another unit. With link-time optimisation they differ if only the compiler or
+// only the linker was told to map paths. The longest common end decides.
+func (u *unit) ownSpelling(other string) string {
+	if own, known := u.respelt[other]; known || u.table() == nil {
+		return cmp.Or(own, other)
+	}
+	best, longest := other, 0
+	for file := range u.table().FileCount() {
+		if !u.table().HasBaseName(file, other[strings.LastIndexByte(other, '/')+1:]) {
+			continue
+		}
+		own := u.path(uint32(file))
+		if isSameFile(own, other) {
+			best = other
+			break
+		}
+		switch common := commonEnd(own, other); {
+		case common > longest:
+			best, longest = own, common
+		case common == longest && !isSameFile(own, best):
+			best = other
+		}
+	}
+	if u.respelt == nil {
+		u.respelt = map[string]string{}
+	}
+	u.respelt[other] = best
+	return best
+}
+
+// commonEnd counts the last elements that two paths share.
+func commonEnd(a, b string) (n int) {
+	first, second := strings.Split(a, "/"), strings.Split(b, "/")
+	for n < min(len(first), len(second)) && first[len(first)-1-n] == second[len(second)-1-n] {
+		n++
+	}
+	return n
+}
+
 // isOptimizedByGCC reports whether statement rows are markers that gcc carried
 // through optimisation, each passed exactly when its statement starts.
 func (u *unit) isOptimizedByGCC() bool {
-	producer := u.raw.Full().Root().Attr(dwarf.AttrProducer).Text()
+	producer := Producer(u.raw.Full())
 	level := strings.LastIndex(producer, " -O")
 	return strings.HasPrefix(producer, "GNU ") && level >= 0 &&
 		!strings.HasPrefix(producer[level:], " -O0") && !strings.Contains(producer, "-gno-statement-frontiers")

@@ -9,37 +9,6 @@ import (
 	"utrace/internal/dwarf/dwarfdata"
 )
 
-// Language is a family of languages that share naming and calling conventions.
-type Language uint8
-
-// The families. C stands for all that are not listed.
-const (
-	C Language = iota
-	CPlusPlus
-	Rust
-	Go
-	// Unknown is that of a partial unit, in which dwz keeps what units share.
-	Unknown
-)
-
-// LanguageOf returns the language of the unit that holds e.
-func LanguageOf(e dwarfdata.Entry) Language {
-	if !e.Exists() {
-		return C
-	}
-	switch e.Unit.Root().Attr(dwarf.AttrLanguage).Number {
-	case 0:
-		return Unknown
-	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b:
-		return CPlusPlus
-	case 0x1c:
-		return Rust
-	case 0x16:
-		return Go
-	}
-	return C
-}
-
 // QualifiedName is the entry's name with its namespaces and classes.
 func QualifiedName(e dwarfdata.Entry) string {
 	const maxNesting = 64
@@ -48,7 +17,7 @@ func QualifiedName(e dwarfdata.Entry) string {
 	if name == "" || !e.Exists() {
 		return name
 	}
-	if language := LanguageOf(e); language == Go || language == C {
+	if language := LanguageOf(e); language == Go || language == C || language == Fortran {
 		return name
 	}
 	for range maxNesting {
@@ -100,9 +69,4 @@ func (s *Scope) Piece() symname.Piece {
 		}
 	}
 	return data.pieces[s.Start().Address]
-}
-
-// IsFromLLVM reports whether clang or rustc wrote the unit.
-func IsFromLLVM(unit *dwarfdata.Unit) bool {
-	return strings.Contains(unit.Root().Attr(dwarf.AttrProducer).Text(), "clang ")
 }

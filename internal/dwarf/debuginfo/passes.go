@@ -34,6 +34,9 @@ func (s *Source) Passes(line int) Passes {
 	rows := map[*Scope][]candidate{}
 	for _, statement := range slices.Concat(s.lines[line], s.unmarked(line)) {
 		u := statement.unit
+		if u.isForeign() {
+			continue
+		}
 		function := u.data.FunctionAt(statement.row.Address)
 		if function == nil {
 			passes.addUnscoped(statement)

@@ -27,7 +27,7 @@ type Point struct {
 func (d *Data) PointAt(address uint64) Point {
 	point := Point{Position: dwarfdata.Position{Address: address, View: dwarfdata.LastView}}
 	u := d.unitAt(address)
-	if u == nil {
+	if u == nil || u.isForeign() {
 		return point
 	}
 	if function := u.functionAt(address); function != nil {

@@ -152,7 +152,7 @@ func (d *Data) FramesAt(addresses []uint64) map[uint64][]Frame {
 // framesFrom completes the innermost frame, which has its place, and adds the others.
 func (u *unit) framesFrom(frame Frame, address uint64) []Frame {
 	d, function := u.data, u.functionAt(address)
-	if function == nil && frame.File == "" {
+	if function == nil && (frame.File == "" || u.isForeign()) {
 		return nil
 	}
 	if function == nil {

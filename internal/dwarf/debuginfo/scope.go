@@ -62,6 +62,10 @@ func (u *unit) readFunctions() []functionRange {
 		}
 	})
 	slices.SortStableFunc(ranges, func(a, b functionRange) int { return cmp.Compare(a.Start, b.Start) })
+	if u.describesOtherCode(ranges) {
+		u.foreign = true
+		return nil
+	}
 	return ranges
 }
 
@@ -169,7 +173,11 @@ func (u *unit) newScope(e dwarfdata.Entry) *Scope {
 // Declared is where a function is defined in the source.
 func (s *Scope) Declared() (path string, line int) {
 	u := s.body.unit
-	path = u.data.pathOf(s.Entry.Inherited(dwarf.AttrDeclFile))
+	file := s.Entry.Inherited(dwarf.AttrDeclFile)
+	path = u.data.pathOf(file)
+	if path != "" && file.Unit().Outer() != u.raw {
+		path = u.ownSpelling(path)
+	}
 	if path == "" {
 		// Go names no file for a function that it inlines.
 		if row, ok := u.rowAt(s.Start().Address); ok {
@@ -193,10 +201,10 @@ func (s *Scope) isRejoinedPart() bool {
 	if line.Number == 0 {
 		return s.isSameFunction(s.Parent.Function())
 	}
-	data := s.body.unit.data
+	path, _ := s.Declared()
 	return line.Number == s.Entry.Inherited(dwarf.AttrDeclLine).Number &&
 		s.Entry.Attr(dwarf.AttrCallColumn).Number == s.Entry.Inherited(dwarf.AttrDeclColumn).Number &&
-		isSameFile(data.pathOf(s.Entry.Attr(dwarf.AttrCallFile)), data.pathOf(s.Entry.Inherited(dwarf.AttrDeclFile)))
+		isSameFile(s.body.unit.data.pathOf(s.Entry.Attr(dwarf.AttrCallFile)), path)
 }
 
 // isOptimized goes by the call sites that clang describes only then, and for
@@ -208,10 +216,13 @@ func (b *body) isOptimized() bool {
 	case Rust:
 		return len(b.inlined) > 0
 	case Go:
-		return !strings.Contains(e.Unit.Root().Attr(dwarf.AttrProducer).Text(), " -N")
+		return !strings.Contains(Producer(e.Unit), " -N")
 	}
 	return b.unit.hasMarkers() || IsFromLLVM(e.Unit) && (e.Flag(dwarf.AttrCallAllCalls) || e.Flag(attrGNUAllCallSites))
 }
+
+// IsOptimized reports whether the out-of-line function around s shows signs of optimisation.
+func (s *Scope) IsOptimized() bool { return s.body.isOptimized() }
 
 // IsInlinedCall is IsInlined, except for a part that was put back into its own function.
 func (s *Scope) IsInlinedCall() bool {
@@ -224,9 +235,8 @@ func (s *Scope) IsInlinedCall() bool {
 // HasSignature is false where an absent type does not mean void: in assembly
 // code, and in the minimal debug info of -g1.
 func (s *Scope) HasSignature() bool {
-	const assembly = 0x8001
 	unit := s.Entry.Declaration().Unit
-	if unit.Root().Attr(dwarf.AttrLanguage).Number == assembly {
+	if isAssembly(unit.Root()) {
 		return false
 	}
 	if s.Entry.Type().Exists() || s.Entry.Inherited(dwarf.AttrPrototyped).Exists() {
