@@ -48,6 +48,7 @@ const (
 	Piece              = 0x93
 	DerefSize          = 0x94
 	Nop                = 0x96
+	ObjectAddress      = 0x97
 	ThreadLocal        = 0x9b
 	CallFrameAddress   = 0x9c
 	BitPiece           = 0x9d

@@ -9,8 +9,6 @@ import (
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/fetch"
-	"utrace/internal/reason"
-	"utrace/internal/spec"
 )
 
 // The calling conventions of C on x86-64 and arm64 say where results are, which
@@ -31,10 +29,31 @@ type passing struct {
 	// byReference passes the address of a copy instead.
 	byReference bool
 	known       bool
+	// scalars says which part of a Rust type each word holds.
+	scalars []rustScalar
+	// unverified is set if the compiler is of a release whose choice is not known for sure.
+	unverified bool
 }
 
-func (f *Frame) classify(t dataType) passing {
-	if isStdString(t) {
+// hasKnownConvention is false for other languages, and for compilers such as
+// Zig's that call their language C.
+func (f *Frame) hasKnownConvention() bool {
+	function := f.point.Function
+	producer := debuginfo.Producer(function.Entry.Unit)
+	switch function.WrittenIn() {
+	case debuginfo.C, debuginfo.CPlusPlus:
+		return strings.HasPrefix(producer, "GNU ") || strings.Contains(producer, "clang ")
+	case debuginfo.Rust:
+		return f.rustRelease() > 0
+	}
+	return false
+}
+
+func (f *Frame) classify(t dataType, isResult bool) passing {
+	if !f.hasKnownConvention() {
+		return passing{}
+	}
+	if stdName(t) == "basic_string" {
 		return passing{byReference: true, known: true}
 	}
 	t = f.complete(t)
@@ -42,8 +61,8 @@ func (f *Frame) classify(t dataType) passing {
 	switch {
 	case size < 0 || t.isVector():
 		return passing{}
-	case debuginfo.LanguageOf(f.point.Function.Entry) == debuginfo.Rust:
-		return classifyRust(t)
+	case f.point.Function.WrittenIn() == debuginfo.Rust:
+		return f.classifyRust(t, isResult)
 	case isPinned(t, 0):
 		return passing{byReference: true, known: true}
 	case f.isARM:
@@ -89,22 +108,6 @@ func classifyARM(t dataType) passing {
 		return passing{byReference: true, known: true}
 	}
 	return passing{words: slices.Repeat([]class{integer}, int(size+wordSize-1)/wordSize), known: true}
-}
-
-// classifyRust knows only what has stayed the same in Rust's own convention.
-func classifyRust(t dataType) passing {
-	name := t.Name()
-	switch {
-	case t.encoding() == encodingFloat:
-		return passing{words: []class{floating}, known: true}
-	case t.size() == 0:
-		return passing{words: []class{}, known: true}
-	case t.size() <= wordSize && !t.isRecord() && !t.isArray():
-		return passing{words: []class{integer}, known: true}
-	case t.size() == 2*wordSize && strings.HasPrefix(name, "&"):
-		return passing{words: []class{integer, integer}, known: true}
-	}
-	return passing{byReference: true, known: t.size() > 2*wordSize}
 }
 
 // isPinned reports whether copying a C++ class takes more than copying its bytes.
@@ -168,6 +171,13 @@ func (c *caller) pass(t dataType, how passing) location {
 		address, err := c.pass(dataType{}, passing{words: []class{integer}}).read(64)
 		return location{{address: address, missing: err}}
 	}
+	if how.scalars != nil {
+		var slots location
+		for _, word := range how.words {
+			slots = append(slots, c.pass(dataType{}, passing{words: []class{word}})...)
+		}
+		return spread(how.scalars, slots)
+	}
 	alignment, size := int64(wordSize), int64(wordSize)
 	if t.Exists() {
 		alignment, size = max(wordSize, t.alignment()), t.size()
@@ -229,10 +239,14 @@ func returnsInMemory(t dataType, how passing) bool {
 func (f *Frame) passedByConvention(parameter dwarfdata.Entry) (location, bool) {
 	const floatRegisters = 8
 	function := f.point.Function.Entry
+	// Rust's closures and coroutines take what they captured, and list no parameter for it.
+	if strings.HasPrefix(function.Name(), "{") {
+		return nil, false
+	}
 	c := caller{Frame: f, integers: f.abi.Arguments, floats: floatRegisters}
 	if result := typeOf(function).bare(); result.Exists() && !f.isARM {
-		how := f.classify(result)
-		if !how.known {
+		how := f.classify(result, true)
+		if !how.known || how.unverified {
 			return nil, false
 		}
 		if returnsInMemory(result, how) {
@@ -246,8 +260,8 @@ func (f *Frame) passedByConvention(parameter dwarfdata.Entry) (location, bool) {
 	})
 	for _, e := range parameters {
 		t := f.complete(typeOf(e).bare())
-		how := f.classify(t)
-		if !how.known {
+		how := f.classify(t, false)
+		if !how.known || how.unverified {
 			break
 		}
 		// clang marks a function whose parameters it drops, but passes junk for unused ones.
@@ -256,44 +270,4 @@ func (f *Frame) passedByConvention(parameter dwarfdata.Entry) (location, bool) {
 		}
 	}
 	return nil, false
-}
-
-// Result compiles $retval, with its steps, as it is at a return instruction of
-// the function that the frame enters.
-func (f *Frame) Result(wanted spec.Value) (Operand, error) {
-	function := f.point.Function.Entry
-	if debuginfo.LanguageOf(function) == debuginfo.Go {
-		return f.goResult(wanted)
-	}
-	o := instance{dataType: typeOf(function)}
-	if !o.Exists() {
-		return Operand{Value: missing(fetch.Value{Name: wanted.Name, TypeName: "void"}, returnsNothing)}, nil
-	}
-	o.at = f.resultLocation(f.complete(o.bare()))
-	return f.operand(o, wanted)
-}
-
-var (
-	returnsNothing   = reason.NoResult.Because("the function returns nothing")
-	changedSignature = reason.OptimizedOut.Because(
-		"the compiler changed this copy's signature, and may have dropped its result")
-)
-
-func (f *Frame) resultLocation(t dataType) location {
-	const secondResult, floatResults = 1, 4 // rdx or x1
-	how := f.classify(t)
-	switch {
-	case !f.followsConvention():
-		return nowhere(changedSignature)
-	case !how.known:
-		return nowhere(reason.UnknownLocation.Because("the way in which this type is returned is not known"))
-	case returnsInMemory(t, how) && f.isARM:
-		return nowhere(reason.Overwritten.Because("returned in memory whose address is not kept"))
-	case returnsInMemory(t, how):
-		return inMemory(fetch.InRegister(f.abi.Result))
-	case how.words == nil:
-		return nowhere(inVectorRegister)
-	}
-	c := caller{Frame: f, integers: []int{f.abi.Result, secondResult}, floats: floatResults}
-	return c.inRegisters(how.words)
 }

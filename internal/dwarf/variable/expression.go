@@ -182,6 +182,11 @@ func (c *compiler) source(op uint8) bool {
 		c.pushRelative(c.frameBase())
 	case dwarfop.CallFrameAddress:
 		c.pushWord(c.frame.callFrameAddress())
+	case dwarfop.ObjectAddress:
+		if c.frame.described == nil {
+			c.fail(notInMemory)
+		}
+		c.pushWord(c.frame.described, nil)
 	case dwarfop.Deref:
 		c.pushWord(c.pop().expr.Deref(wordSize), nil)
 	case dwarfop.DerefSize:

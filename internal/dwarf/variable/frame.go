@@ -56,6 +56,8 @@ type Frame struct {
 	callsLeft *int
 	// guard is what must hold for a value from the caller of this caller to be right.
 	guard fetch.Expr
+	// described is the address of the array whose bounds are being compiled.
+	described fetch.Expr
 	// nesting counts the variables whose locations are being compiled.
 	nesting int
 	// usedStack is set by any location that relies on the stack frame.
@@ -194,7 +196,7 @@ func (f *Frame) integer(e dwarfdata.Entry) (fetch.Expr, error) {
 	if t.size() <= 0 || t.size() > wordSize {
 		return nil, optimizedOut
 	}
-	word, err := f.locate(e).read(8 * t.size())
+	word, err := f.settled(t.size(), func(f *Frame) location { return f.locate(e) }).read(8 * t.size())
 	return extend(word, 8*t.size(), t.isSigned()), err
 }
 

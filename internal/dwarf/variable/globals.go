@@ -27,7 +27,8 @@ func eachOutsideFunctions(unit *dwarfdata.Unit, seen map[*dwarfdata.Unit]bool, v
 				eachOutsideFunctions(root.Unit, seen, visit)
 			}
 		}
-		return dwarfdata.IsNamespace(e.Tag()) && e.Tag() != dwarf.TagEnumerationType && hasNesting
+		isContainer := dwarfdata.IsNamespace(e.Tag()) && e.Tag() != dwarf.TagEnumerationType
+		return hasNesting && (isContainer || e.Tag() == dwarf.TagModule)
 	})
 }
 

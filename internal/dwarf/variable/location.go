@@ -1,6 +1,7 @@
 package variable
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -121,6 +122,25 @@ func (p piece) read(bits int64) (fetch.Expr, error) {
 		return fetch.Constant(word), nil
 	}
 	return nil, optimizedOut
+}
+
+// provided makes every piece unavailable, for that reason, at a hit where condition is 0.
+func (l location) provided(condition fetch.Expr, why int64) location {
+	l = slices.Clone(l)
+	for i := range l {
+		switch p := &l[i]; {
+		case p.missing != nil:
+		case p.address != nil:
+			p.address = p.address.Provided(condition, why)
+		case p.word != nil:
+			p.word = p.word.Provided(condition, why)
+		default:
+			bits := min(64, cmp.Or(p.bits, 8*int64(len(p.bytes))-p.skip))
+			word, err := p.read(bits)
+			*p = piece{bits: p.bits, word: word.Provided(condition, why), missing: err}
+		}
+	}
+	return l
 }
 
 // whyMissing returns the reason if no piece at all can be read.

@@ -22,6 +22,8 @@ type instance struct {
 	width int64
 	// isAddress makes it a pointer to dataType, as & yields.
 	isAddress bool
+	// descriptor is set in a part of an array; see sequence.
+	descriptor fetch.Expr
 }
 
 // find resolves the name that a value starts with, and returns the steps left.
@@ -34,8 +36,8 @@ func (f *Frame) find(wanted spec.Value) (instance, []spec.Step, error) {
 	}
 	for _, v := range f.inScope() {
 		if v.Name == "this" || v.Name == "__closure" {
-			if member, ok := f.findMember(f.through(f.object(v)), name, 0); ok {
-				return member, steps, nil
+			if member, found, err := f.findMember(f.through(f.object(v)), name); found || err != nil {
+				return member, steps, err
 			}
 		}
 	}
@@ -82,15 +84,16 @@ func (f *Frame) noVariable(name string) error {
 func (f *Frame) follow(o instance, steps []spec.Step) (instance, error) {
 	for _, step := range steps {
 		var err error
-		switch o = f.referent(o); step.Kind {
+		o = f.referent(o)
+		switch step.Kind {
 		case spec.Member, spec.Arrow:
-			o, err = f.member(f.through(o), step.Name)
+			o, err = f.member(o, step)
 		case spec.Index:
-			o, err = f.index(o, step.Number)
+			o, err = f.index(o, step)
 		case spec.AddressOf:
 			o, err = addressOf(o)
 		default:
-			o, err = f.index(o, 0)
+			o, err = f.index(o, spec.Step{})
 		}
 		if err != nil {
 			return o, err
@@ -152,117 +155,120 @@ func addressOf(o instance) (instance, error) {
 	return o, nil
 }
 
-func (f *Frame) index(o instance, n int64) (instance, error) {
-	t := f.complete(o.bare())
-	if s, ok := f.sequence(o, t); ok && !o.isAddress {
-		return f.elementOf(s, n), nil
-	}
-	element := typeOf(t.Entry)
-	switch {
-	case o.isAddress:
-		element = o.dataType
-	case t.isArray():
-		element = t.element()
-		if count := t.count(); count > 1 && (n < 0 || n >= count) {
-			return o, fmt.Errorf("index %d is outside %s", n, o.name())
+// index applies [N], and with the zero Step, *.
+func (f *Frame) index(o instance, step spec.Step) (instance, error) {
+	index := fetch.Constant(step.Number)
+	if subscript := step.Subscript; subscript != nil {
+		if !subscript.IsScalar() {
+			return o, fmt.Errorf("an index into %s must be an integer", o.name())
 		}
-	case !t.isPointer():
-		return o, fmt.Errorf("%s is neither a pointer nor an array", o.name())
+		index = subscript.Expr
+		if subscript.Unavailable.IsSet() {
+			element, err := f.index(o, spec.Step{})
+			element.at = nowhere(subscript.Unavailable)
+			return element, err
+		}
 	}
-	stride := f.complete(element.bare()).size()
-	switch {
-	case n != 0 && (stride < 0 || stride > maxSize>>16):
-		return o, fmt.Errorf("the size of %s is not known", element.name())
-	case t.isArray() && !o.isAddress:
-		return instance{dataType: element, at: o.at.from(8 * n * stride)}, nil
+	t := f.complete(o.bare())
+	if !o.isAddress {
+		if s, ok := f.sequence(o, t); ok {
+			return f.elementOf(s, index), nil
+		}
+		if c, ok := f.choice(o, t); ok && !c.isOptional && step.Kind == spec.Index && step.Subscript == nil {
+			return c.byIndex(step.Number)
+		}
+		if inner, ok := f.held(o); ok && (step.Kind != spec.Index || inner.isAddress) {
+			if !inner.isAddress {
+				return inner, nil
+			}
+			o = inner
+		}
 	}
-	return f.target(o, t, n*stride), nil
+	return f.indexPlain(o, t, index)
 }
 
-func (f *Frame) member(o instance, name string) (instance, error) {
+// indexPlain indexes a pointer, or an array of fixed size.
+func (f *Frame) indexPlain(o instance, t dataType, index fetch.Expr) (instance, error) {
+	n, isConstant := index[0].Arg, len(index) == 1 && index[0].Op == fetch.Const
+	var first instance
+	switch {
+	case o.isAddress || t.isPointer():
+		first = f.target(o, t, 0)
+	case !t.isArray():
+		return o, fmt.Errorf("%s is neither a pointer nor an array", o.name())
+	case isConstant && t.count() > 1 && (n < 0 || n >= t.count()):
+		return o, fmt.Errorf("index %d is outside %s", n, o.name())
+	default:
+		first = instance{dataType: t.element(), at: o.at, descriptor: o.descriptor}
+	}
+	stride := f.complete(first.bare()).size()
+	switch {
+	case isConstant && n == 0:
+		return first, nil
+	case stride < 0 || stride > maxSize>>16:
+		return o, fmt.Errorf("the size of %s is not known", first.name())
+	case isConstant && (o.isAddress || t.isPointer()):
+		return f.target(o, t, n*stride), nil
+	case isConstant:
+		first.at = first.at.from(8 * n * stride)
+		return first, nil
+	}
+	start, err := first.at.address(0)
+	if !o.isAddress && t.isArray() && t.count() > 1 {
+		start, err = first.at.address(t.size())
+		start = start.Provided(index.Combine(fetch.LessUnsigned, fetch.Constant(t.count())), fetch.OutOfRange)
+	}
+	first.at = location{{address: advance(start, index, stride), missing: err}}
+	return first, nil
+}
+
+// member applies . or ->, which both go through pointers, smart ones too, and
+// through optional values. Where a wrapper and what it holds both have the
+// name, . means the wrapper's and -> the other.
+func (f *Frame) member(o instance, step spec.Step) (instance, error) {
+	layers := []instance{f.through(o)}
+	for len(layers) < maxNesting {
+		last := layers[len(layers)-1]
+		if inner, ok := f.held(last); ok {
+			layers = append(layers, f.through(inner))
+		} else if last.bare().isPointer() && debuginfo.LanguageOf(last.Entry) == debuginfo.Rust {
+			layers = append(layers, f.through(last))
+		} else {
+			break
+		}
+	}
+	outermost, innermost := layers[0], layers[len(layers)-1]
+	if step.Kind == spec.Arrow && !o.bare().isPointer() {
+		slices.Reverse(layers)
+	}
+	for _, layer := range layers {
+		if c, ok := f.choice(layer, f.complete(layer.bare())); ok && c.has(step.Name) {
+			return c.byName(step.Name)
+		}
+		if member, found, err := f.findMember(layer, step.Name); found || err != nil {
+			return member, err
+		}
+	}
+	if count, ok := f.rustCount(outermost, step.Name); ok {
+		return count, nil
+	}
+	return o, f.noMember(innermost, step.Name)
+}
+
+func (f *Frame) noMember(o instance, name string) error {
 	t := f.complete(o.bare())
+	if c, ok := f.choice(o, t); ok {
+		return fmt.Errorf("%s has no variant %s; its variants are %s", t.name(), name, strings.Join(c.names(), ", "))
+	}
 	switch {
 	case !t.isRecord():
-		return o, fmt.Errorf("%s has no members", o.name())
+		return fmt.Errorf("%s has no members", o.name())
 	case t.Flag(dwarf.AttrDeclaration):
-		return o, fmt.Errorf("the debug info has no single definition of %s", t.name())
-	}
-	if member, ok := f.findMember(o, name, 0); ok {
-		return member, nil
+		return fmt.Errorf("the debug info has no single definition of %s", t.name())
 	}
 	var names []string
 	for _, member := range f.members(o, t, 0) {
 		names = append(names, member.name)
 	}
-	return o, fmt.Errorf("%s has no member %s; its members are %s", t.name(), name, strings.Join(names, ", "))
-}
-
-// findMember looks in o itself before its bases and its unnamed or embedded members.
-func (f *Frame) findMember(o instance, name string, depth int) (instance, bool) {
-	const attrGoEmbedded dwarf.Attr = 0x2903
-	t := f.complete(o.bare())
-	if !t.isRecord() || depth > maxNesting {
-		return o, false
-	}
-	for child := range t.Children() {
-		// gcc names what a lambda captures with two underscores.
-		named := child.Name() == name || t.Name() == "" && child.Name() == "__"+name
-		switch {
-		case !named || child.Tag() != dwarf.TagMember && child.Tag() != dwarf.TagVariable:
-		case child.Flag(dwarf.AttrDeclaration):
-			return f.object(Variable{entry: f.definitionOf(child), isGlobal: true}), true
-		default:
-			return f.field(o, child), true
-		}
-	}
-	for field := range t.fields() {
-		if field.Name() == "" || field.Flag(attrGoEmbedded) {
-			if member, ok := f.findMember(f.through(f.field(o, field)), name, depth+1); ok {
-				return member, true
-			}
-		}
-	}
-	return o, false
-}
-
-func (f *Frame) field(o instance, field dwarfdata.Entry) instance {
-	offset, width := fieldBits(field)
-	member := instance{dataType: typeOf(field), at: o.at, width: width}
-	// A virtual base lies wherever the object's table says.
-	if computed := field.Attr(dwarf.AttrDataMemberLoc); computed.IsBlock() {
-		address, err := o.at.address(0)
-		if err != nil {
-			member.at = nowhere(err)
-			return member
-		}
-		member.at = f.compile(field.Unit, computed.Bytes, term{expr: address})
-	}
-	member.at = member.at.from(offset)
-	return member
-}
-
-type namedInstance struct {
-	name string
-	instance
-}
-
-// members lists a record's own members with those of its unnamed parts. A base
-// class is a member with the name of its type.
-func (f *Frame) members(o instance, t dataType, depth int) []namedInstance {
-	var members []namedInstance
-	for field := range t.fields() {
-		member := f.field(o, field)
-		switch inner := member.bare(); {
-		case len(members) > fetch.MaxLeaves:
-			return members
-		case field.Flag(dwarf.AttrArtificial):
-		case field.Tag() == dwarf.TagInheritance:
-			members = append(members, namedInstance{inner.Name(), member})
-		case field.Name() != "":
-			members = append(members, namedInstance{field.Name(), member})
-		case inner.isRecord() && depth < maxNesting:
-			members = append(members, f.members(member, inner, depth+1)...)
-		}
-	}
-	return members
+	return fmt.Errorf("%s has no member %s; its members are %s", t.name(), name, strings.Join(names, ", "))
 }

@@ -32,7 +32,9 @@ type Variable struct {
 // names that an inner one hides.
 func (f *Frame) Locals() []Variable {
 	return slices.DeleteFunc(slices.Clone(f.inScope()), func(v Variable) bool {
-		return !isUsersName(v.Name) || v.entry.Inherited(dwarf.AttrArtificial).Number != 0 && v.Name != "this"
+		// gfortran marks as made up the parameters that come with a descriptor.
+		isOwn := v.Name == "this" || v.IsParameter && typeOf(v.entry).bare().Attr(dwarf.AttrDataLocation).Exists()
+		return !isUsersName(v.Name) || v.entry.Inherited(dwarf.AttrArtificial).Number != 0 && !isOwn
 	})
 }
 
@@ -155,17 +157,47 @@ func isStatic(e dwarfdata.Entry) bool {
 // filled from the function's first instruction.
 func (f *Frame) locateLocal(v Variable) location {
 	function := f.point.Function
-	isCalled := f.atFirstInstruction() && !function.IsInlined()
 	f.usedStack = false
 	at := f.locate(v.entry)
-	if isCalled && (f.usedStack || errors.Is(at.whyMissing(), optimizedOut)) && v.IsParameter {
-		if passed, ok := f.passedByConvention(v.entry); ok {
-			return passed
+	usedStack := f.usedStack
+	isPassed := v.IsParameter && f.atFirstInstruction() && !function.IsInlined()
+	if !isPassed || !usedStack && !errors.Is(at.whyMissing(), optimizedOut) {
+		if usedStack && f.inPrologue() {
+			return f.inCallersFrame(v)
 		}
+		return at
 	}
-	if f.usedStack && f.inPrologue() {
+	stored := nowhere(frameNotReady)
+	// In optimised code, a parameter may have its next value when the prologue ends.
+	if !function.IsOptimized() || usedStack && debuginfo.IsFromLLVM(function.Entry.Unit) {
+		size := f.complete(typeOf(v.entry).bare()).size()
+		stored = f.beforePrologue(size, func(later *Frame) location { return later.locate(v.entry) })
+	}
+	isLost := func(p piece) bool { return errors.Is(p.missing, frameNotReady) || errors.Is(p.missing, optimizedOut) }
+	if !slices.ContainsFunc(stored, isLost) {
+		return stored
+	}
+	switch passed, ok := f.passedByConvention(v.entry); {
+	case ok:
+		return passed
+	case stored.whyMissing() == nil:
+		return stored
+	case usedStack:
 		return f.inCallersFrame(v)
 	}
+	return at
+}
+
+// settled is locate for what a type depends on, such as an array's length,
+// with locateLocal's distrust of a prologue.
+func (f *Frame) settled(size int64, locate func(*Frame) location) location {
+	before := f.usedStack
+	f.usedStack = false
+	at := locate(f)
+	if f.usedStack && f.point.Function != nil && f.inPrologue() {
+		at = f.beforePrologue(size, locate)
+	}
+	f.usedStack = f.usedStack || before
 	return at
 }
 

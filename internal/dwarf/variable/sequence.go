@@ -10,24 +10,33 @@ import (
 var unknownStride = reason.IncompleteType.Because("the size of its elements is not known")
 
 // sequence is elements in a row whose number is known only at run time: a string
-// or slice of Go, Rust or C++, or a C array of variable length.
+// or slice of Go, Rust or C++, or an array of variable length.
 type sequence struct {
 	element       dataType
 	start, length fetch.Expr
-	missing       error
-	isText        bool
+	// stride is nil if it is the element's size.
+	stride fetch.Expr
+	// descriptor is the address of what describes all dimensions of an array.
+	descriptor fetch.Expr
+	missing    error
+	isText     bool
+	// endsInNUL is set for a C array, which its text need not fill.
+	endsInNUL bool
 }
 
 // sequence recognises the types whose layout their languages fix or describe.
 func (f *Frame) sequence(o instance, t dataType) (sequence, bool) {
-	if t.isArray() {
-		return f.variableArray(o, t)
+	switch {
+	case t.isVariable():
+		return f.variableArray(o, t), true
+	case t.Tag() == dwarf.TagStringType:
+		return f.countedString(o, t), true
+	case !t.isRecord():
+		return sequence{}, false
 	}
-	if t.isRecord() {
-		for _, recognise := range []func(instance, dataType) (sequence, bool){f.goSequence, f.rustSequence, f.cxxSequence} {
-			if s, ok := recognise(o, t); ok {
-				return s, true
-			}
+	for _, recognise := range []func(instance, dataType) (sequence, bool){f.goSequence, f.rustSequence, f.cxxSequence} {
+		if s, ok := recognise(o, t); ok {
+			return s, true
 		}
 	}
 	return sequence{}, false
@@ -42,47 +51,46 @@ func newSequence(element dataType, start, length location, isText bool) sequence
 	return s
 }
 
+func (s sequence) lacking(why error) sequence {
+	s.missing = why
+	return s
+}
+
+// pair reads a record that has a pointer and a length.
 func (f *Frame) pair(o instance, startName, lengthName string, isText bool) (sequence, bool) {
-	start, hasStart := f.findMember(o, startName, 0)
-	length, hasLength := f.findMember(o, lengthName, 0)
-	return newSequence(typeOf(start.bare().Entry), start.at, length.at, isText), hasStart && hasLength
-}
-
-func (t dataType) firstTypeArgument() dataType {
-	for child := range t.Children() {
-		if child.Tag() == dwarf.TagTemplateTypeParameter {
-			return typeOf(child)
-		}
-	}
-	return dataType{}
-}
-
-func (f *Frame) variableArray(o instance, t dataType) (sequence, bool) {
-	bound, extra := t.bound()
-	if !bound.Exists() || bound.IsConstant() {
+	start, hasStart := f.part(o, startName)
+	length, hasLength := f.part(o, lengthName)
+	if !hasStart || !hasLength || !start.bare().isPointer() || length.bare().size() != wordSize {
 		return sequence{}, false
 	}
-	s := sequence{element: t.element()}
-	if bound.IsBlock() {
-		s.length, s.missing = f.compile(bound.Unit(), bound.Bytes).valueOf()
-	} else {
-		s.length, s.missing = f.integer(bound.Entry())
-	}
-	if s.missing == nil {
-		s.length = plus(s.length, extra)
-		s.start, s.missing = o.at.address(0)
-	}
-	return s, true
+	return newSequence(typeOf(start.bare().Entry), start.at, length.at, isText), true
 }
 
-func (f *Frame) elementOf(s sequence, n int64) instance {
-	stride := f.complete(s.element.bare()).size()
-	switch {
+// elementOf is unavailable at a hit where the index is out of range.
+func (f *Frame) elementOf(s sequence, index fetch.Expr) instance {
+	s.start = s.start.Provided(index.Combine(fetch.LessUnsigned, s.length), fetch.OutOfRange)
+	return f.uncheckedElement(s, index)
+}
+
+func (f *Frame) uncheckedElement(s sequence, index fetch.Expr) instance {
+	element := instance{dataType: s.element, descriptor: s.descriptor}
+	switch size := f.complete(s.element.bare()).size(); {
 	case s.missing != nil:
-		return instance{dataType: s.element, at: nowhere(s.missing)}
-	case stride < 0 || stride > maxSize>>16:
-		return instance{dataType: s.element, at: nowhere(unknownStride)}
+		element.at = nowhere(s.missing)
+	case s.stride != nil:
+		element.at = inMemory(s.start.Combine(fetch.Add, index.Combine(fetch.Multiply, s.stride)))
+	case size < 0 || size > maxSize>>16:
+		element.at = nowhere(unknownStride)
+	default:
+		element.at = inMemory(advance(s.start, index, size))
 	}
-	inRange := fetch.Constant(n).Combine(fetch.LessUnsigned, s.length)
-	return instance{dataType: s.element, at: inMemory(s.start.Provided(inRange, fetch.OutOfRange).Plus(n * stride))}
+	return element
+}
+
+// advance is the address of the element with that index.
+func advance(start, index fetch.Expr, stride int64) fetch.Expr {
+	if len(index) == 1 && index[0].Op == fetch.Const {
+		return plus(start, index[0].Arg*stride)
+	}
+	return start.Combine(fetch.Add, index.Combine(fetch.Multiply, fetch.Constant(stride)))
 }

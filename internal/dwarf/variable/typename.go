@@ -60,6 +60,8 @@ func (t dataType) ownName() string {
 		return "void"
 	case keyword != "" && (name == "" || language == debuginfo.C || language == debuginfo.Unknown):
 		return keyword + " " + cmp.Or(debuginfo.QualifiedName(t.Entry), "{...}")
+	case name == "" && t.Tag() == dwarf.TagStringType:
+		return "character"
 	case keyword != "" || t.Tag() == dwarf.TagTypedef:
 		return debuginfo.QualifiedName(t.Entry)
 	}

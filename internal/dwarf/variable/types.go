@@ -21,6 +21,7 @@ const (
 
 // The encodings of base types.
 const (
+	encodingAddress      = 1
 	encodingBool         = 2
 	encodingComplex      = 3
 	encodingFloat        = 4
@@ -86,6 +87,23 @@ func (t dataType) isSigned() bool {
 	return t.encoding() == encodingSigned || t.encoding() == encodingSignedChar
 }
 
+// isPlainNumber is false for all that is not a little-endian binary integer or
+// float, such as decimal and fixed-point numbers, sets and biased ranges.
+func (t dataType) isPlainNumber() bool {
+	const bigEndian = 1
+	switch t.encoding() {
+	case encodingAddress, encodingBool, encodingSigned, encodingSignedChar,
+		encodingUnsigned, encodingUnsignedChar, encodingUTF:
+	case encodingFloat:
+		if t.size() < 4 {
+			return false
+		}
+	default:
+		return t.isPointer() || t.Tag() == dwarf.TagPtrToMemberType
+	}
+	return t.Attr(dwarf.AttrEndianity).Number != bigEndian
+}
+
 // isCharacter leaves out signed and unsigned char, which mostly hold numbers.
 func (t dataType) isCharacter() bool {
 	return t.Tag() == dwarf.TagBaseType && t.size() == 1 && (t.Name() == "char" || t.Name() == "char8_t")
@@ -118,44 +136,6 @@ func (t dataType) size() int64 {
 	return -1
 }
 
-// dimension returns an array's nth range of indexes, or none.
-func (t dataType) dimension(n int) dwarfdata.Entry {
-	for child := range t.Children() {
-		if child.Tag() == dwarf.TagSubrangeType {
-			if n == 0 {
-				return child
-			}
-			n--
-		}
-	}
-	return dwarfdata.Entry{}
-}
-
-func (t dataType) element() dataType {
-	if t.dimension(t.indexed + 1).Exists() {
-		return dataType{t.Entry, t.indexed + 1}
-	}
-	return typeOf(t.Entry)
-}
-
-// count is an array's number of elements, and -1 if it is unknown or varies.
-func (t dataType) count() int64 {
-	bound, extra := t.bound()
-	if count := int64(bound.Number) + extra; bound.IsConstant() && count >= 0 && count <= maxSize {
-		return count
-	}
-	return -1
-}
-
-// bound returns what gives an array's number of elements when extra is added.
-func (t dataType) bound() (bound dwarfdata.Value, extra int64) {
-	dimension := t.dimension(t.indexed)
-	if count := dimension.Inherited(dwarf.AttrCount); count.Exists() {
-		return count, 0
-	}
-	return dimension.Inherited(dwarf.AttrUpperBound), 1
-}
-
 // fields yields a record's base classes and the members that take room in it.
 func (t dataType) fields() iter.Seq[dwarfdata.Entry] {
 	return func(yield func(dwarfdata.Entry) bool) {
@@ -169,14 +149,17 @@ func (t dataType) fields() iter.Seq[dwarfdata.Entry] {
 	}
 }
 
-// hasVariants reports whether t is a Rust enum with data.
-func (t dataType) hasVariants() bool {
+// typeArgument is the nth type parameter of a template or a generic type, or none.
+func (t dataType) typeArgument(n int) dataType {
 	for child := range t.Children() {
-		if child.Tag() == dwarf.TagVariantPart {
-			return true
+		if child.Tag() == dwarf.TagTemplateTypeParameter {
+			if n == 0 {
+				return typeOf(child)
+			}
+			n--
 		}
 	}
-	return false
+	return dataType{}
 }
 
 // alignment is that of the most demanding scalar in t.

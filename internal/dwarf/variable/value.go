@@ -3,7 +3,6 @@ package variable
 import (
 	"debug/dwarf"
 	"fmt"
-	"strings"
 
 	"utrace/internal/fetch"
 	"utrace/internal/reason"
@@ -18,6 +17,8 @@ const (
 	// stepsPerLeaf makes a member with a long way to it count as several.
 	stepsPerLeaf = 12
 )
+
+var onlyDeclared = reason.IncompleteType.Because("its type is only declared")
 
 // Operand is a compiled value, before any TYPE that the user gave.
 type Operand struct {
@@ -84,8 +85,7 @@ func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 		o = r.referent(o)
 	}
 	t := o.bare()
-	if strings.HasPrefix(t.Name(), "&") && strings.HasSuffix(t.Name(), "alloc::string::String") &&
-		t.isPointer() && !o.isAddress {
+	if t.isRustTextReference() && !o.isAddress {
 		o = r.through(o)
 		t = o.bare()
 	}
@@ -107,12 +107,35 @@ func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 	case t.isArray():
 		return r.array(v, o, t, depth)
 	case t.isRecord():
+		if shown, ok := r.wrapper(v, o, r.complete(t), depth); ok {
+			return shown
+		}
 		return r.record(v, o, r.complete(t), depth)
 	default:
 		v = scalar(v, o, t)
 	}
 	r.leaves -= 1 + (len(v.Expr)+len(v.Length))/stepsPerLeaf
 	return v
+}
+
+// wrapper shows the records that a language or its library gives a meaning of
+// their own, other than sequences.
+func (r *renderer) wrapper(v fetch.Value, o instance, t dataType, depth int) (fetch.Value, bool) {
+	if c, ok := r.choice(o, t); ok {
+		return r.choose(v, c, depth), true
+	}
+	if _, ok := r.rustCounted(o, t); ok {
+		return r.counted(v, o, depth), true
+	}
+	if pointer, ok := r.cxxPointer(o, t); ok {
+		shown := r.render(v.Name, pointer, depth)
+		shown.TypeName = v.TypeName
+		return shown, true
+	}
+	if n, ok := r.cxxNodes(o, t); ok {
+		return r.linked(v, n, depth), true
+	}
+	return v, false
 }
 
 func isInMemory(o instance, t dataType) bool {
@@ -140,8 +163,8 @@ func missing(v fetch.Value, why error) fetch.Value {
 
 func (s sequence) text(v fetch.Value) fetch.Value {
 	v = fetch.Value{Name: v.Name, TypeName: v.TypeName, Kind: fetch.String, Length: s.length}
-	if !s.isText && s.element.bare().isCharacter() {
-		v.Length = nil // a C array, whose text ends in NUL
+	if s.endsInNUL && s.element.bare().isCharacter() {
+		v.Length = nil
 	}
 	return withExpr(v)(s.start, s.missing)
 }
@@ -150,11 +173,13 @@ func scalar(v fetch.Value, o instance, t dataType) fetch.Value {
 	size := t.size()
 	v.Size = int(size)
 	switch encoding := t.encoding(); {
+	case size == 0 && t.HasName("()"):
+		return fetch.Value{Name: v.Name, TypeName: v.TypeName, Kind: fetch.Struct}
 	case o.at.whyMissing() != nil:
 		return missing(v, o.at.whyMissing())
 	case size > wordSize:
 		return missing(v, tooWide)
-	case size <= 0 || size&(size-1) != 0 || encoding == encodingComplex || encoding == encodingFloat && size < 4:
+	case size <= 0 || size&(size-1) != 0 || !t.isPlainNumber():
 		return missing(v, reason.UnsupportedType.Because("its type is not supported"))
 	case t.isPointer() && !t.isReference() && typeOf(t.Entry).bare().isCharacter():
 		v.Kind, v.Size = fetch.String, 0
@@ -198,9 +223,7 @@ func (r *renderer) record(v fetch.Value, o instance, t dataType, depth int) fetc
 	case o.at.whyMissing() != nil && t.size() != 0:
 		obstacle = o.at.whyMissing()
 	case t.Flag(dwarf.AttrDeclaration):
-		obstacle = reason.IncompleteType.Because("its type is only declared")
-	case t.hasVariants():
-		obstacle = reason.UnsupportedType.Because("enums with data are not supported")
+		obstacle = onlyDeclared
 	}
 	if obstacle != nil {
 		r.leaves--
@@ -226,6 +249,9 @@ func (r *renderer) array(v fetch.Value, o instance, t dataType, depth int) fetch
 		return missing(v, obstacle)
 	}
 	v.Kind, v.Cut = fetch.Array, t.count() < 0 || t.count() > MaxElements
+	if t.count() >= 0 {
+		v.Count = fetch.Constant(t.count())
+	}
 	for i := range min(t.count(), MaxElements) {
 		if !r.addMember(&v, "", instance{dataType: element, at: o.at.from(8 * i * stride)}, depth) {
 			break
@@ -242,7 +268,7 @@ func (r *renderer) slice(v fetch.Value, s sequence, depth int) fetch.Value {
 	}
 	v.Kind, v.Length = fetch.Array, s.length
 	for i := range int64(elements) {
-		if !r.addMember(&v, "", r.elementOf(s, i), depth) {
+		if !r.addMember(&v, "", r.uncheckedElement(s, fetch.Constant(i)), depth) {
 			break
 		}
 	}
