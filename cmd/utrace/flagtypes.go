@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,14 +26,51 @@ func (d *durationFlag) String() string {
 	return d.value.String()
 }
 
-func (d *durationFlag) Set(text string) (err error) {
-	if *d.value, err = time.ParseDuration(text); err != nil {
-		*d.value, err = time.ParseDuration(text + d.bareUnit)
+// timeUnits gives each unit by its spellings.
+var timeUnits = map[string]time.Duration{
+	"ns nsec nanosecond": time.Nanosecond, "us µs μs usec microsecond": time.Microsecond,
+	"ms msec millisecond": time.Millisecond, "s sec second": time.Second, "m min minute": time.Minute,
+	"h hr hour": time.Hour, "d day": 24 * time.Hour, "w week": 7 * 24 * time.Hour,
+}
+
+func (d *durationFlag) Set(text string) error {
+	if strings.Contains(text, ",") {
+		return errors.New("expected a time without commas, such as 1.5s or 1500ms")
 	}
-	if err != nil || *d.value <= 0 {
-		return errors.New("expected a time above 0 with its unit, such as 10s, 500ms or 20us")
+	malformed := errors.New("expected a time above 0 with its unit, such as 10s, 500ms, 20us or 1h30m")
+	term := regexp.MustCompile(`([0-9.]+)\s*(\pL*)`)
+	if strings.Trim(term.ReplaceAllString(text, ""), " +\t\r\n") != "" {
+		return malformed
 	}
+	var total float64
+	for _, parts := range term.FindAllStringSubmatch(strings.ToLower(text), -1) {
+		number, err := strconv.ParseFloat(parts[1], 64)
+		unit := timeUnit(cmp.Or(parts[2], d.bareUnit))
+		if err != nil || unit == 0 {
+			return malformed
+		}
+		total += math.Round(number * float64(unit))
+	}
+	switch {
+	case total < 1:
+		return malformed
+	case total >= math.MaxInt64:
+		return errors.New("expected a time of at most 292 years")
+	}
+	*d.value = time.Duration(total)
 	return nil
+}
+
+// timeUnit is 0 for an unknown name.
+func timeUnit(name string) time.Duration {
+	for spellings, unit := range timeUnits {
+		for spelling := range strings.FieldsSeq(spellings) {
+			if name == spelling || len(spelling) > 1 && name == spelling+"s" {
+				return unit
+			}
+		}
+	}
+	return 0
 }
 
 // sizeFlag takes a number with K, M or G after it, in powers of 1024.
@@ -45,16 +84,22 @@ func (s *sizeFlag) Type() string { return "size" }
 func (s *sizeFlag) String() string { return formatSize(*s.value) }
 
 func (s *sizeFlag) Set(text string) error {
-	digits := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I")
+	digits := strings.NewReplacer(" ", "", "_", "").Replace(strings.ToUpper(strings.TrimSpace(text)))
+	if regexp.MustCompile(`^\d{1,3}(,\d{3})+$`).MatchString(digits) {
+		digits = strings.ReplaceAll(digits, ",", "")
+	}
+	digits = strings.TrimSuffix(strings.TrimSuffix(digits, "B"), "I")
 	shift := 0
 	if i := strings.IndexAny(digits, "KMG"); i >= 0 && i == len(digits)-1 {
 		digits, shift = digits[:i], 10*(1+strings.IndexByte("KMG", digits[i]))
 	}
-	n, err := strconv.Atoi(digits)
-	if err != nil || n < 1 || n > s.limit>>shift {
+	// A fraction of a unit, or an exponent, must still make a whole number.
+	n, err := strconv.ParseFloat(digits, 64)
+	n = math.Ldexp(n, shift)
+	if err != nil || n != math.Trunc(n) || n < 1 || n > float64(s.limit) {
 		return fmt.Errorf("expected a whole number from 1 to %s", formatSize(s.limit))
 	}
-	*s.value = n << shift
+	*s.value = int(min(n, 1<<62))
 	return nil
 }
 
@@ -76,9 +121,9 @@ func (p *percentFlag) Type() string { return "percent" }
 func (p *percentFlag) String() string { return fmt.Sprint(float64(*p)) }
 
 func (p *percentFlag) Set(text string) error {
-	n, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	n, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
 	if err != nil || n <= 0 || math.IsNaN(n) || math.IsInf(n, 0) {
-		return errors.New("expected a percentage above 0")
+		return errors.New("expected a percentage above 0, such as 5 or 0.5%")
 	}
 	*p = percentFlag(n)
 	return nil
@@ -103,5 +148,17 @@ func (p *pidsFlag) Set(text string) error {
 		}
 		*p = append(*p, int(pid))
 	}
+	return nil
+}
+
+// keysFlag takes commas or white space between words, in either case.
+type keysFlag []string
+
+func (k *keysFlag) Type() string { return "stringSlice" }
+
+func (k *keysFlag) String() string { return strings.Join(*k, ",") }
+
+func (k *keysFlag) Set(text string) error {
+	*k = append(*k, strings.Fields(strings.ReplaceAll(strings.ToLower(text), ",", " "))...)
 	return nil
 }

@@ -79,7 +79,11 @@ func dispatch(args []string) (int, error) {
 		return 0, err
 	}
 	flags, run := cmd.flagSet()
-	switch err := flags.Parse(args[1:]); {
+	err = flags.Parse(args[1:])
+	if mistyped := checkDashes(flags, args[1:]); mistyped != nil {
+		return 0, mistyped
+	}
+	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		printCommandHelp(os.Stdout, cmd)
 		return 0, nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"utrace/internal/backend"
 	"utrace/internal/cli/signals"
+	"utrace/internal/cli/stdio"
 	"utrace/internal/run"
 	"utrace/internal/run/process"
 )
@@ -55,7 +57,7 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 
 // addGroupFlags adds the flags of the commands that count by value.
 func (r *runFlags) addGroupFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&r.options.By, "by", nil, "also count by these `KEYS`: "+strings.Join(run.GroupKeys, ","))
+	flags.Var((*keysFlag)(&r.options.By), "by", "also count by these `KEYS`: "+strings.Join(run.GroupKeys, ","))
 	flags.StringVar(&r.options.Histogram, "hist", "", "draw a histogram of the value `NAME`, instead of counting by it")
 	flags.Var(&sizeFlag{&r.options.Groups, backend.MaxGroupsMemory}, "groups", "make room for `N` groups")
 }
@@ -75,6 +77,7 @@ func (r *runFlags) prepare(command []string) (*foregroundRun, error) {
 	}
 	r.request.Command = command
 	process.RaiseFileLimit()
+	stdio.KeepClosedForCommands()
 	f := &foregroundRun{}
 	f.Run, err = run.New(run.Config{Probes: probes, Request: r.request, Resolve: r.plan.options(), Gather: r.options})
 	if err != nil {
@@ -91,8 +94,13 @@ func (f *foregroundRun) start(warn func(message string)) (*run.Session, error) {
 	return f.Start(f.interrupted, run.Hooks{Warn: warn, Starting: f.relay.To})
 }
 
-// close leaves the run's files to the exit of the process, which is quicker.
-func (f *foregroundRun) close() { f.relay.Close() }
+// close comes last, and does not return if Ctrl-C has ended the job and there is
+// no error to print. It leaves the run's files to the exit, which is quicker.
+func (f *foregroundRun) close(err *error) {
+	if f.relay.Close() && (*err == nil || errors.Is(*err, run.ErrInterrupted)) {
+		signals.DieOfInterrupt()
+	}
+}
 
 // finish detaches, with progress on a terminal, and returns the command's status.
 func finish(session *run.Session) int {

@@ -99,7 +99,7 @@ func (s *stat) run(command []string) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	defer prepared.close()
+	defer prepared.close(&err)
 	if s.out, err = output.Open(s.output.path, os.Stderr); err != nil {
 		return 0, err
 	}

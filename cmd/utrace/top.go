@@ -37,7 +37,7 @@ var topCommand = command{
 }
 
 // runTop is stat -I unless there is a terminal to draw on.
-func runTop(s *stat, command []string) (int, error) {
+func runTop(s *stat, command []string) (status int, err error) {
 	if err := s.check(command); err != nil {
 		return 0, err
 	}
@@ -50,7 +50,7 @@ func runTop(s *stat, command []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer prepared.close()
+	defer prepared.close(&err)
 	aside, err := top.NewAside()
 	if err != nil {
 		return 0, err
@@ -80,7 +80,7 @@ func runTop(s *stat, command []string) (int, error) {
 			_ = s.reportTotal() // If the terminal is gone, nobody is left to tell.
 		}
 	}
-	status := finish(session)
+	status = finish(session)
 	aside.Replay(os.Stdout)
 	if err != nil || quit {
 		return 0, err

@@ -44,7 +44,7 @@ type trace struct {
 	stack  bool
 }
 
-func (t *trace) run(command []string) (int, error) {
+func (t *trace) run(command []string) (status int, err error) {
 	if err := t.output.settleFormat(false); err != nil {
 		return 0, err
 	}
@@ -58,7 +58,7 @@ func (t *trace) run(command []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer prepared.close()
+	defer prepared.close(&err)
 	out, err := output.Open(t.output.path, os.Stdout)
 	if err != nil {
 		return 0, err
@@ -71,7 +71,7 @@ func (t *trace) run(command []string) (int, error) {
 		err = t.stream(session, t.newWriter(prepared.Plan, session, out), out)
 	}
 	err = out.End(err)
-	status := finish(session)
+	status = finish(session)
 	if err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,8 +24,20 @@ const (
 	settleTime = 100 * time.Millisecond
 )
 
-// job decides when utrace stops.
+// stopSignals are the requests of job control, which a SIGCONT cancels.
+var stopSignals = []syscall.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}
+
+func isJobSignal(number syscall.Signal) bool {
+	return number == unix.SIGCONT || slices.Contains(stopSignals, number)
+}
+
+// job decides when utrace stops. Its signals come through os/signal: they can
+// come in floods that must be merged, and top listens for some of them too.
 type job struct {
+	relay                            *Relay
+	commandStops                     chan process.Stop
+	stopRequests, continued, resized chan os.Signal
+
 	request   syscall.Signal
 	requested time.Time
 	stop      process.Stop
@@ -32,13 +45,55 @@ type job struct {
 	settled <-chan time.Time
 }
 
-func (j *job) askedToStop(request syscall.Signal) {
-	j.request, j.requested = request, time.Now()
-	j.settle()
+func startJob(relay *Relay) *job {
+	j := &job{
+		relay: relay, commandStops: make(chan process.Stop, 1),
+		stopRequests: make(chan os.Signal, 1), continued: make(chan os.Signal, 1), resized: make(chan os.Signal, 1),
+	}
+	for _, number := range stopSignals {
+		// Where these are ignored, a job in the background may use the terminal.
+		if !process.StartsIgnored(number) {
+			signal.Notify(j.stopRequests, number)
+		}
+	}
+	signal.Notify(j.continued, unix.SIGCONT)
+	signal.Notify(j.resized, unix.SIGWINCH)
+	go j.handle()
+	return j
 }
 
-func (j *job) commandStopped(by process.Stop) {
-	j.stop = by
+func (j *job) handle() {
+	for {
+		select {
+		case j.stop = <-j.commandStops:
+			j.settle()
+		case request := <-j.stopRequests:
+			j.pass(request)
+			j.askedToStop(request.(syscall.Signal))
+		case caught := <-j.continued:
+			j.pass(caught)
+		case caught := <-j.resized:
+			j.pass(caught)
+		case <-j.settled:
+			if number := j.dueStop(j.relay.currentCommand()); number != 0 {
+				j.suspend(number)
+			}
+		}
+	}
+}
+
+func (j *job) pass(caught os.Signal) {
+	j.relay.relay(delivery{number: int32(caught.(syscall.Signal))}, false)
+}
+
+func (j *job) wentToGroup(number syscall.Signal) bool {
+	j.relay.mutex.Lock()
+	defer j.relay.mutex.Unlock()
+	return j.relay.wentToGroup(number)
+}
+
+func (j *job) askedToStop(request syscall.Signal) {
+	j.request, j.requested = request, time.Now()
 	j.settle()
 }
 
@@ -49,30 +104,33 @@ func (j *job) settle() {
 }
 
 // dueStop returns the signal that utrace is to stop with, or 0.
-func (j *job) dueStop(command *process.Command) (number syscall.Signal) {
+func (j *job) dueStop(command *process.Command) syscall.Signal {
 	j.settled = nil
 	asked := time.Since(j.requested) < stopPatience
 	switch {
 	case command == nil || command.HasExited():
 		if asked {
-			number = j.request
+			return j.request
 		}
 	case j.stop.Signal == 0 || !command.IsStopped():
 	case asked || !j.stop.ByOutsider && isForegroundJob(command):
-		number = j.stop.Signal
+		return j.stop.Signal
 	}
-	if number != 0 {
-		*j = job{}
-	}
-	return number
+	return 0
 }
 
 // suspend stops utrace, and has the command go on when utrace does.
-func (r *Relay) suspend(j *job, number syscall.Signal) {
-	command, before := r.command.Load(), foregroundGroup()
-	r.witness.saw(unix.SIGCONT) // An earlier one must not pass for the next.
-	stopSelf(number)
-	if request := r.freshStopRequest(); request != 0 {
+func (j *job) suspend(number syscall.Signal) {
+	j.request, j.requested, j.stop = 0, time.Time{}, process.Stop{}
+	command, before := j.relay.currentCommand(), foregroundGroup()
+	j.wentToGroup(unix.SIGCONT) // An earlier one must not pass for the next.
+	raise(number)
+	select {
+	case <-j.continued:
+	case <-time.After(settleTime):
+		// An orphaned group does not stop, and a new request cancels a SIGCONT.
+	}
+	if request := j.freshStopRequest(); request != 0 {
 		// As when a job that reads the terminal is continued in the background.
 		j.askedToStop(request)
 		return
@@ -80,19 +138,19 @@ func (r *Relay) suspend(j *job, number syscall.Signal) {
 	if command != nil && before == command.PID && foregroundGroup() == os.Getpid() {
 		_ = withTerminal(func(terminal int) error { return unix.IoctlSetPointerInt(terminal, unix.TIOCSPGRP, before) })
 	}
-	r.relay(unix.SIGCONT)
+	j.pass(unix.SIGCONT)
 }
 
 // freshStopRequest drops a request from before the stop, as SIGCONT has done for
 // the witness, and returns one that came after, or 0.
-func (r *Relay) freshStopRequest() syscall.Signal {
+func (j *job) freshStopRequest() syscall.Signal {
 	// Stop returns only when every signal that was caught has been delivered.
 	barrier := make(chan os.Signal, 1)
 	signal.Notify(barrier, unix.SIGPIPE)
 	signal.Stop(barrier)
 	select {
-	case request := <-r.stopRequests:
-		if number := request.(syscall.Signal); r.witness.saw(number) {
+	case request := <-j.stopRequests:
+		if number := request.(syscall.Signal); j.wentToGroup(number) {
 			return number
 		}
 	default:
@@ -100,8 +158,9 @@ func (r *Relay) freshStopRequest() syscall.Signal {
 	return 0
 }
 
-// stopSelf returns after SIGCONT.
-func stopSelf(number syscall.Signal) {
+// raise lets a signal have its default effect on utrace. After a stop it
+// returns on SIGCONT.
+func raise(number syscall.Signal) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var caught rawproc.SignalAction
