@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 func TestStopAndContinueOfUtraceAlone(t *testing.T) {
@@ -26,8 +28,9 @@ func TestJobsInAnInteractiveShell(t *testing.T) {
 	t.Parallel()
 	eachLinkKind(t, func(t *testing.T, attach string) {
 		p, program := newPane(t), buildState(t)
+		flags := attach
 		launch := func(before, command string) {
-			p.press(fmt.Sprintf("clear; %s %s stat %s -e %s:main -- %s", before, utracePath(t), attach, program, command), "Enter")
+			p.press(fmt.Sprintf("clear; %s %s stat %s -e %s:main -- %s", before, utracePath(t), flags, program, command), "Enter")
 		}
 		resume := func(status string) {
 			p.await("Stopped")
@@ -50,12 +53,19 @@ func TestJobsInAnInteractiveShell(t *testing.T) {
 
 		if attach == "--attach=multi" {
 			// Whoever stops only the command will continue only the command.
+			report := filepath.Join(t.TempDir(), "report")
+			flags += " -j -I 100 -o " + report
+			intervals := func() int {
+				text, _ := os.ReadFile(report)
+				return bytes.Count(text, []byte("\n"))
+			}
 			launch("", `sh -c 'echo reading $$; read line; exit 4'; echo status $?`)
 			command := p.await(`reading (\d+)`)[1]
 			pid, _ := strconv.Atoi(command)
 			_ = syscall.Kill(pid, syscall.SIGSTOP)
 			eventually(t, "the command to stop", func() bool { return stateOf(command) == "t" })
-			time.Sleep(300 * time.Millisecond) // for utrace to stop, if it is going to
+			atStop := intervals()
+			eventually(t, "utrace to go on reporting", func() bool { return intervals() > atStop+3 })
 			_ = syscall.Kill(pid, syscall.SIGCONT)
 			p.press("Enter")
 			p.await("status 4")

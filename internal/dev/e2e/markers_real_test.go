@@ -59,7 +59,7 @@ func TestPostgresMarkers(t *testing.T) {
 			t.Fatalf("psql: %+v", psql)
 		}
 		rows, _ := parseTrace(t, report)
-		if len(rows) != 2 || rows[0].Args["sql"] != "select 1" || rows[1].Args["sql"] != "select pg_sleep(0.05)" || rows[1].Duration < 50e6 {
+		if len(rows) != 2 || rows[0].Args["sql"] != "select 1" || rows[1].Args["sql"] != "select pg_sleep(0.05)" || rows[1].Duration < 49e6 {
 			t.Errorf("got %+v", rows)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -130,7 +131,9 @@ func TestIntervalsOfTimedCallsAddUp(t *testing.T) {
 	tracer := start(t, "stat", "-j", "-o", "-", "-I", "10", "--latency", "-e", "family:tick", "-p", target.Pid)
 	tracer.waitFor("interval")
 	target.order("tick 7")
-	tracer.waitFor(`"p50_ns"`)
+	eventually(t, "an interval with calls", func() bool {
+		return regexp.MustCompile(`"calls":[1-9]`).MatchString(tracer.Stdout.String())
+	})
 	target.order("tick 500")
 	target.finish()
 	var calls, busy int64

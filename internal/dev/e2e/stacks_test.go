@@ -253,7 +253,8 @@ func TestMallocStacksReachTheEntryWithoutLoss(t *testing.T) {
 		{"zsh", "-fc", `f() { local -a a; a=(${(s: :)1}); : ${a[2]}; }; repeat 3000 f "x y z"`},
 		{"/usr/bin/python3.11", "-c", "import argparse, asyncio, json; [json.dumps(list(range(n))) for n in range(1000)]"},
 	} {
-		event := groupedStacks(t, append([]string{"-i", "-e", "libc:malloc", "--"}, command...)...)
+		// The ring holds the whole run, however late it is read.
+		event := groupedStacks(t, append([]string{"-i", "--buffer=256M", "-e", "libc:malloc", "--"}, command...)...)
 		var reached int64
 		for _, group := range event.Groups {
 			// The function at the entry calls __libc_start_main, and may have no name.

@@ -177,8 +177,9 @@ func TestTargetDeletedWithoutPrivilege(t *testing.T) {
 func TestFollowPassesOverADescendantThatHasExited(t *testing.T) {
 	t.Parallel()
 	program := guardedProgram(t, "gcc")
-	// The program never reaps the child that it inherits from the shell.
-	target := startCommand(t, exec.Command("sh", "-c", `sleep 0.1 & echo $!; exec "$0"`, program))
+	// The program never reaps the child that it inherits from the shell, and which ends only then.
+	const script = `until [ /proc/$$/exe -ef "$0" ]; do sleep 0.01; done & echo $!; exec "$0"`
+	target := startCommand(t, exec.Command("sh", "-c", script, program))
 	target.waitFor("round 0")
 	child, _, _ := strings.Cut(target.Stdout.String(), "\n")
 	eventually(t, "a zombie", func() bool {

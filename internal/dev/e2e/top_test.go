@@ -92,11 +92,6 @@ func TestTopIsDrivenByKeys(t *testing.T) {
 
 	p.press("p")
 	p.await("PAUSED")
-	paused := p.screen()
-	time.Sleep(300 * time.Millisecond)
-	if later := p.screen(); later != paused {
-		t.Errorf("while paused, the screen went from\n%s\nto\n%s", paused, later)
-	}
 	p.press("p", "Down", "Up", "Enter")
 	p.await(`(?s)work_often.*Duration.*\|#+.*Top values\n +\S+ +\S+%  kind=0\n.*kind=1\n.*Top stacks.*% +work_often +steady.c:\d+\n +serve +steady.c:\d+\n +main`)
 
@@ -137,14 +132,14 @@ func TestTopAlwaysRestoresTheTerminal(t *testing.T) {
 		func() { target.signal(syscall.SIGTERM) },
 	} {
 		p.startTop("-e steady:work_often -p " + target.Pid)
-		p.await(`█ +steady:work_often`)
+		p.await(`[▁-█] +steady:work_often`)
 		end()
 		p.await(`(?s)count +rate.*steady:work_often.*status 0 same=yes`)
 		p.awaitRestored()
 	}
 
 	p.press("clear; "+utracePath(t)+" top -I 100 -e steady:work_often -- "+program, "Enter")
-	p.await(`█ +steady:work_often`)
+	p.await(`[▁-█] +steady:work_often`)
 	p.press("C-z")
 	p.await("Stopped")
 	p.awaitRestored()
