@@ -6,12 +6,15 @@ export PATH := $(CURDIR)/.cache/go/bin:$(CURDIR)/.cache/bin:$(PATH)
 ifneq ($(shell id -u),0)
 AS_ROOT = sudo env PATH="$$PATH:/usr/sbin:/sbin" GOMODCACHE="$$(go env GOMODCACHE)" \
 	GOCACHE=$(CURDIR)/.cache/root/go-build UTRACE_FIXTURE_CACHE=$(CURDIR)/.cache/root/fixtures \
-	RUSTUP_HOME="$${RUSTUP_HOME:-$$HOME/.rustup}"
+	RAPID_SEED=$(RAPID_SEED) RUSTUP_HOME="$${RUSTUP_HOME:-$$HOME/.rustup}"
 endif
 
 FUZZTIME ?= 30s
+# Property tests draw the same inputs each time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 
-.PHONY: build demo test test-kernels generate check-generated lint fuzz bench soak dist clean
+.PHONY: build demo quick sort-tests test race transparency test-kernels
+.PHONY: generate check-generated lint fuzz bench soak dist clean
 
 build:
 	@.ci/setup go
@@ -21,11 +24,29 @@ demo: build
 	@.ci/setup demo
 	$(if $(AS_ROOT),sudo )bin/utrace stat -e 'zsh:z*' -- zsh -c true
 
+quick:
+	@.ci/setup quick
+	.ci/quick $(value TESTFLAGS)
+
+sort-tests:
+	@.ci/setup test
+	$(AS_ROOT) .ci/quick --sort
+
 # TESTFLAGS='-run Marker -v'
 test:
 	@.ci/setup test
 	@mkdir -p .cache && go mod download
 	$(AS_ROOT) go test -parallel 4 -timeout 20m $(value TESTFLAGS) ./...
+
+race:
+	@.ci/setup test
+	$(AS_ROOT) .ci/race
+
+# BACKEND='--attach=multi' TESTFLAGS='-run Transparency/git -v'
+transparency:
+	@.ci/setup transparency
+	$(AS_ROOT) go test -tags transparency -count=1 -parallel 2 -run Transparency $(value TESTFLAGS) \
+		./internal/dev/e2e -backend-flags='$(BACKEND)'
 
 # GUESTS='6.1-amd64 6.12-amd64 6.1-arm64' RUN=TestName
 test-kernels:
