@@ -3,13 +3,10 @@
 // A call is known by its stack position, not by its thread or by the order of
 // calls, so nothing has to be unwound after an exception, a longjmp or a switch
 // of fibers: the frame of an abandoned call is overwritten, or ages out.
-//
-// Each strand (a thread, or a goroutine) has a clock that sums what probes have
-// cost it and what its timed calls took. The change in those sums between entry
-// and exit is the correction and the callees' time, however deep they nest.
 #pragma once
-#include "fetch.h"
+#include "clocks.h"
 #include "stream.h"
+#include "turnover.h"
 
 struct frame_key {
 	u32 process, pair;
@@ -18,73 +15,21 @@ struct frame_key {
 	s64 position;
 };
 
-struct clock {
-	// Tells this clock from that of another strand, or one made after eviction.
-	u64 epoch;
-	u64 cost, callees;
-};
-
 SETTING u32 pairs_calls;
 SETTING u32 has_loops;
-SETTING u32 raw_durations;
 SETTING u64 slower_ns;
 
 MAP(frames, LRU_HASH, 0, sizeof(struct frame_key), sizeof(struct record));
-// The clock of each strand, and the number of spans that it has open per event.
-TYPED_MAP(clocks, LRU_HASH, 0, struct frame_key, struct clock);
+// The number of spans that each strand has open, per event.
 TYPED_MAP(open_spans, LRU_HASH, 0, struct frame_key, s64);
 // The calls that are on their way back to their first instruction.
 TYPED_MAP(looping, LRU_HASH, 0, struct frame_key, u8);
 
-// runtime.g starts with the bounds of its stack.
-#define G_STACK_HIGH 8
 #define MAX_ABANDONED_SPANS 8
-
-INLINE struct clock *clock_of(struct machine *m)
-{
-	struct frame_key key = { .process = m->process, .strand = m->strand };
-	struct clock *clock = map_lookup(&clocks, &key);
-	if (clock)
-		return clock;
-	struct clock fresh = { .epoch = m->now ^ m->strand << 32 };
-	map_update(&clocks, &key, &fresh, IF_ABSENT);
-	return map_lookup(&clocks, &key);
-}
-
-INLINE void find_strand(struct machine *m)
-{
-	u64 ids = current_pid_tid(), g = m->registers.word[REGISTER_GOROUTINE];
-	m->process = ids >> 32;
-	m->strand = (u32)ids;
-	m->stack_base = 0;
-	// Go moves stacks, so a position counts from the stack's end.
-	if (m->in_goroutine && !READ_OBJECT(&m->stack_base, g + G_STACK_HIGH))
-		m->strand = g;
-	else
-		m->in_goroutine = 0;
-}
-
-GLOBAL int begin_hit(u32 slot)
-{
-	USE_SLOT(slot);
-	find_strand(m);
-	struct clock *clock = clock_of(m);
-	m->epoch = clock ? clock->epoch : m->now;
-	m->cost = clock ? clock->cost : 0;
-	m->callees = m->callees_seen = clock ? clock->callees : 0;
-	return 0;
-}
-
-GLOBAL int end_hit(u32 slot)
-{
-	USE_SLOT(slot);
-	struct clock *clock = clock_of(m);
-	if (clock && clock->epoch == m->epoch) {
-		clock->callees = m->callees;
-		clock->cost += m->trap_ns + monotonic_ns() - m->now;
-	}
-	return 0;
-}
+// The most words of arguments that a function is noticed to pop.
+#define MAX_POPPED_WORDS 64
+// So many returns without a call are all looked into, and then one in so many.
+#define UNPAIRED_SAMPLE 64
 
 INLINE u64 entry_stack(struct machine *m, struct action *action)
 {
@@ -132,19 +77,17 @@ GLOBAL int follow_loop(u32 slot, u32 action_index)
 	struct frame_key key = { m->process, action->event, m->strand, depth_of(m, action) };
 	if (action->role == ROLE_LOOP) {
 		u8 present = 1;
-		map_update(&looping, &key, &present, ANY);
+		keep(&looping, TABLE_LOOPS, &key, &present);
 		return 1;
 	}
-	int was_looping = !map_delete(&looping, &key);
+	int was_looping = forget(&looping, TABLE_LOOPS, &key);
 	return was_looping || action->role == ROLE_LOOP_EXIT;
 }
 
 INLINE void note_entry(struct machine *m, struct record *r, struct action *action)
 {
-	r->epoch = m->epoch;
-	r->cost = m->cost;
-	r->callees = m->callees;
-	r->entry_trap_ns = m->trap_ns;
+	r->clock = m->clock;
+	r->entry_trap_ns = m->trap.ns;
 	r->envelope.depth = depth_of(m, action);
 }
 
@@ -154,11 +97,12 @@ GLOBAL int open_call(u32 slot, u32 action_index)
 	USE_ACTION(action_index);
 	struct frame_key key = call_key(m, action);
 	note_entry(m, r, action);
-	if (action->flags & ACTION_SAVE_CALLER)
-		r->envelope.caller = return_address(m, action);
+	r->envelope.caller = return_address(m, action);
+	struct event_tally *event = tally_of(action->event);
 	// A frame that stayed from an abandoned call must not meet this one's exit.
-	if (r->verdict == TRUTH_NO || map_update(&frames, &key, r, ANY))
-		map_delete(&frames, &key);
+	int replaced = r->verdict == TRUTH_NO ? forget(&frames, TABLE_FRAMES, &key) : keep(&frames, TABLE_FRAMES, &key, r);
+	if (replaced && event)
+		ADD(event->abandoned, 1);
 	return 0;
 }
 
@@ -180,9 +124,37 @@ GLOBAL int open_span(u32 slot, u32 action_index)
 		key.position--;
 	}
 	s64 level = ++key.position;
-	map_update(&frames, &key, r, ANY);
+	keep(&frames, TABLE_FRAMES, &key, r);
 	key.position = 0;
-	map_update(&open_spans, &key, &level, ANY);
+	keep(&open_spans, TABLE_SPANS, &key, &level);
+	return 0;
+}
+
+// An exit that ends no call is ordinary: the call was filtered out, or began
+// before the run. But if a call with its return address is open just below it,
+// the function has popped its arguments, and none of its calls will ever pair.
+GLOBAL int count_unpaired(u32 slot, u32 action_index)
+{
+	USE_SLOT(slot);
+	USE_ACTION(action_index);
+	struct event_tally *event = tally_of(action->event);
+	if (!pairs_calls || !event)
+		return 0;
+	u64 earlier = event->unpaired;
+	ADD(event->unpaired, 1);
+	if (action->role != ROLE_RETURN || event->popped || (earlier >= UNPAIRED_SAMPLE && earlier % UNPAIRED_SAMPLE))
+		return 0;
+	struct frame_key key = call_key(m, action);
+	u64 caller = return_address(m, action);
+#pragma nounroll
+	for (int i = 0; i < MAX_POPPED_WORDS; i++) {
+		key.position += sizeof(u64);
+		struct record *frame = map_lookup(&frames, &key);
+		if (frame) {
+			event->popped = frame->envelope.caller == caller;
+			break;
+		}
+	}
 	return 0;
 }
 
@@ -193,19 +165,22 @@ GLOBAL int take_frame(u32 slot, u32 action_index)
 	USE_ACTION(action_index);
 	struct frame_key key = call_key(m, action);
 	if (action->role == ROLE_BYPASS) {
-		map_delete(&frames, &key);
+		forget(&frames, TABLE_FRAMES, &key);
 		return 0;
 	}
 	if (action->role == ROLE_END) {
 		key = span_key(m, action);
 		s64 *open = map_lookup(&open_spans, &key);
-		if (!open || *open <= 0)
-			return 0;
-		key.position = (*open)--;
+		s64 level = open ? (*open)-- : 0;
+		if (level == 1)
+			forget(&open_spans, TABLE_SPANS, &key);
+		key.position = level;
 	}
 	struct record *frame = map_lookup(&frames, &key);
-	if (!frame)
+	if (!frame) {
+		count_unpaired(slot, action_index);
 		return 0;
+	}
 	// Other calls pass these exits too, and could meet an abandoned frame.
 	if (action->role == ROLE_TAIL_RETURN && frame->envelope.caller != return_address(m, action))
 		return 0;
@@ -216,37 +191,16 @@ GLOBAL int take_frame(u32 slot, u32 action_index)
 #pragma nounroll
 	for (u32 i = 0; i < words; i++)
 		((volatile u64 *)r)[i] = ((u64 *)frame)[i];
-	map_delete(&frames, &key);
+	forget(&frames, TABLE_FRAMES, &key);
+	r->envelope.exit_site = action->site;
+	if (action->flags & ACTION_SETTLE_AT_EXIT)
+		r->key.exit_layout = action->layout;
 	return r->verdict != TRUTH_NO;
 }
 
-INLINE u64 less(u64 time, u64 part)
+// Counts the call in the slot's record, once its exit's values have been read.
+GLOBAL int finish_call(u32 slot, u32 action_index)
 {
-	return time > part ? time - part : 0;
-}
-
-// Sets the record's duration, and returns the part of it not spent in timed callees.
-INLINE u64 time_call(struct machine *m, struct record *r, struct action *action)
-{
-	if (!(action->flags & ACTION_SAME_CALL))
-		m->callees_seen = m->callees;
-	int same_clock = r->epoch == m->epoch;
-	u64 cost = same_clock ? m->cost - r->cost : r->entry_trap_ns;
-	int raw = raw_durations && !(action->flags & ACTION_INTERNAL);
-	u64 duration = less(m->now - r->envelope.time, raw ? 0 : cost);
-	r->envelope.end = m->now;
-	r->envelope.duration = duration;
-	if (!same_clock)
-		return duration;
-	if (action->role != ROLE_END)
-		m->callees = r->callees + duration;
-	return less(duration, less(m->callees_seen, r->callees));
-}
-
-GLOBAL int close_frame(u32 slot, u32 action_index)
-{
-	if (!take_frame(slot, action_index))
-		return 0;
 	USE_SLOT(slot);
 	USE_ACTION(action_index);
 	struct event_tally *event = tally_of(action->event);
@@ -254,11 +208,6 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 		return 0;
 
 	u64 self = time_call(m, r, action);
-	r->envelope.exit_site = action->site;
-	if (action->flags & ACTION_SETTLE_AT_EXIT)
-		r->key.exit_layout = action->layout;
-	run_steps(slot, action->first_step, action->steps);
-
 	int too_fast = (action->flags & (ACTION_TIME | ACTION_INTERNAL)) == ACTION_TIME && r->envelope.duration < slower_ns;
 	if (r->verdict == TRUTH_UNKNOWN && !too_fast)
 		ADD(event->undecided, 1);
@@ -267,8 +216,10 @@ GLOBAL int close_frame(u32 slot, u32 action_index)
 		if (action->flags & ACTION_SETTLE_AT_EXIT)
 			tally_values(slot, action_index);
 		tally_call(slot, action_index, self);
-		if (r->epoch != m->epoch)
-			ADD(event->strayed, 1);
+		if (r->envelope.strand != m->strand)
+			ADD(event->changed_threads, 1);
+		else if (r->clock.epoch != m->clock.epoch)
+			ADD(event->lost_clocks, 1);
 		if (action->flags & ACTION_STREAM)
 			shown = stream(slot, action->event, self);
 	}

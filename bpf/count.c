@@ -6,7 +6,7 @@ SEC("uprobe")
 int on_hit(struct registers *registers)
 {
 	u64 cookie = attach_cookie(registers);
-	if (in_scope(cookie))
+	if (!stopped && in_scope(cookie))
 		count_hit(cookie);
 	return 0;
 }

@@ -6,6 +6,9 @@
 SETTING u32 shard_mask;
 SETTING u32 hits_per_shard;
 
+// Set when the run ends, so that the maps hold still while they are read.
+volatile u32 stopped;
+
 TYPED_MAP(hits, ARRAY, MMAPABLE, u32, u64);
 
 INLINE u32 counter_index(u32 probe)

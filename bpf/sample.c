@@ -2,16 +2,16 @@
 // cookie numbers the probe, whose actions say what to do.
 #include "calls.h"
 
-// Set when the run ends, so that the maps hold still while they are read.
-volatile u32 stopped;
-
 SETTING u32 needs_time;
 SETTING u32 most_actions;
 SETTING u32 never;
 
+// The time that each probe has spent in this program, laid out as hits is.
+TYPED_MAP(program_times, ARRAY, MMAPABLE, u32, u64);
+
 #define ALL_FACTS_UNKNOWN 0x5555555555555555
 
-GLOBAL int read_values(u32 slot, u32 action_index)
+GLOBAL int begin_record(u32 slot, u32 action_index)
 {
 	USE_SLOT(slot);
 	USE_ACTION(action_index);
@@ -31,9 +31,10 @@ GLOBAL int read_values(u32 slot, u32 action_index)
 		for (u32 i = 0; i < words; i++)
 			((volatile u64 *)r->values)[i] = 0;
 	}
-	return run_steps(slot, action->first_step, action->steps);
+	return 0;
 }
 
+// Steps are run from here only, since calls may nest only eight deep on most kernels.
 GLOBAL int run_action(u32 slot, u32 action_index)
 {
 	USE_SLOT(slot);
@@ -44,13 +45,18 @@ GLOBAL int run_action(u32 slot, u32 action_index)
 		run_steps(slot, action->first_step, action->steps);
 		return keep_entry(slot);
 	}
-	if (pairs_calls && (action->flags & ACTION_ENDS))
-		return close_frame(slot, action_index);
+	if (pairs_calls && (action->flags & ACTION_ENDS)) {
+		if (!take_frame(slot, action_index))
+			return 0;
+		run_steps(slot, action->first_step, action->steps);
+		return finish_call(slot, action_index);
+	}
 	struct event_tally *event = tally_of(action->event);
 	if (!event)
 		return 0;
 
-	read_values(slot, action_index);
+	begin_record(slot, action_index);
+	run_steps(slot, action->first_step, action->steps);
 	if (r->verdict == TRUTH_UNKNOWN && !(action->flags & ACTION_SETTLE_AT_EXIT)) {
 		ADD(event->undecided, 1);
 		r->verdict = TRUTH_NO;
@@ -78,12 +84,14 @@ GLOBAL int miss_action(u32 action_index)
 	struct event_tally *event = tally_of(action->event);
 	if (event && (action->flags & ACTION_COUNTS))
 		ADD(event->missed, 1);
+	if (event && (action->flags & ACTION_ENDS))
+		ADD(event->missed_exits, 1);
 	if (action->role == ROLE_KEEP)
 		ADD(entry_generation, 1);
 	return 0;
 }
 
-GLOBAL int run_actions(int slot, u32 first, u32 count)
+INLINE void run_actions(int slot, u32 first, u32 count)
 {
 #pragma nounroll
 	for (u32 i = 0; i < MAX_ACTIONS && i < most_actions && i < count; i++) {
@@ -92,7 +100,14 @@ GLOBAL int run_actions(int slot, u32 first, u32 count)
 		else
 			run_action(slot, first + i);
 	}
-	return 0;
+}
+
+INLINE void charge(struct machine *m, u32 probe)
+{
+	u32 index = counter_index(probe);
+	u64 *total = map_lookup(&program_times, &index);
+	if (total)
+		ADD(*total, m->spent_ns);
 }
 
 SEC("uprobe")
@@ -123,16 +138,17 @@ int on_hit(struct registers *registers)
 	for (int i = 0; i < REGISTER_COUNT; i++)
 		m->registers.word[i] = ((volatile u64 *)registers)[i];
 	m->now = now;
-	m->trap_ns = probe->trap_ns;
+	m->trap = probe->trap;
+	m->spent_ns = 0;
 	m->in_goroutine = probe->in_goroutine;
 
 	if (pairs_calls)
 		begin_hit(slot);
 	run_actions(slot, probe->first_action, probe->actions);
-	if (stack_pages)
-		charge_stacks(m, cookie);
 	if (pairs_calls)
 		end_hit(slot);
+	if (pairs_calls || stack_pages)
+		charge(m, cookie);
 	ADD(m->users, -1);
 	return 0;
 }

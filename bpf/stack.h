@@ -91,8 +91,6 @@ struct shadow_page {
 
 TYPED_MAP(stack_scratches, ARRAY, 0, u32, struct stack_scratch);
 TYPED_MAP(shadows, ARRAY, 0, u32, struct shadow_page);
-// The time spent on copies, laid out as hits is.
-TYPED_MAP(stack_times, ARRAY, MMAPABLE, u32, u64);
 // Where the stack ends that a page of a process is part of. User space knows once
 // it has unwound a first copy, for which every page within reach is tried.
 TYPED_MAP(stack_ends, LRU_HASH, 0, u64, u64);
@@ -327,15 +325,6 @@ INLINE int send_timed_stack(u32 slot, u64 self_ns)
 	u64 began = monotonic_ns();
 	int failed = send_stack(slot, self_ns);
 	u64 spent = monotonic_ns() - began, most = PREEMPTED_NS_PER_PAGE * stack_pages;
-	m->stack_ns += spent < most ? spent : most;
+	m->spent_ns += spent < most ? spent : most;
 	return failed;
-}
-
-INLINE void charge_stacks(struct machine *m, u32 probe)
-{
-	u32 index = counter_index(probe);
-	u64 *total = map_lookup(&stack_times, &index);
-	if (total)
-		ADD(*total, m->stack_ns);
-	m->stack_ns = 0;
 }

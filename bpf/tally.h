@@ -10,21 +10,27 @@ struct tally {
 	u64 hits;
 	// Calls that finished and passed every filter.
 	u64 calls;
-	u64 total_ns, self_ns, correction_ns;
+	u64 total_ns, self_ns, correction_ns, uncertainty_ns;
 	// The minimum is kept inverted, so that 0 stands for none.
 	u64 inverted_min_ns, max_ns;
 	u64 weight;
 };
 
 struct event_tally {
+	// But for hits, these leave out what is in a group. User space adds the groups
+	// to them, so that its totals agree with them however long they take to read.
 	struct tally sums;
 	// Calls that finished, filtered or not.
 	u64 finished;
 	u64 undecided;
-	// Calls that ended on another clock than they began on.
-	u64 strayed;
-	// Hits that found no free slot.
-	u64 missed;
+	// Calls whose place in the stack a later one took, and exits that ended none.
+	u64 abandoned, unpaired;
+	// Set once the function was seen to pop its arguments.
+	u64 popped;
+	// Calls that ended on another clock than they began on, for these two reasons.
+	u64 changed_threads, lost_clocks;
+	// Hits, and exits, that found no free slot.
+	u64 missed, missed_exits;
 	// Hits that found no room for their group.
 	u64 overflow;
 	// Records that were due for the ring, and those that found no room in it.
@@ -41,6 +47,12 @@ struct bucket_key {
 	s32 bucket;
 };
 
+struct bucket {
+	u64 count;
+	// The sum over its calls.
+	u64 uncertainty_ns;
+};
+
 #define BUCKET_BITS 5
 #define NO_BUCKET 0x7fffffff
 #define GROUP_ROW_SHIFT 40
@@ -49,7 +61,7 @@ SETTING u32 event_count;
 
 TYPED_MAP(tallies, ARRAY, MMAPABLE, u32, struct event_tally);
 MAP(groups, HASH, 0, sizeof(struct key), sizeof(struct tally));
-TYPED_MAP(buckets, HASH, 0, struct bucket_key, u64);
+TYPED_MAP(buckets, HASH, 0, struct bucket_key, struct bucket);
 
 INLINE struct event_tally *tally_of(u32 event)
 {
@@ -72,16 +84,18 @@ GLOBAL int bucket_of(u64 value)
 }
 
 // A full table shows as a histogram that holds less than its tally.
-GLOBAL int count_bucket(u64 row, enum scale scale, s32 bucket)
+GLOBAL int count_bucket(u64 row, enum scale scale, s32 number, u64 uncertainty)
 {
-	struct bucket_key key = { row, scale, bucket };
-	u64 zero = 0, *count = map_lookup(&buckets, &key);
-	if (!count) {
-		map_update(&buckets, &key, &zero, IF_ABSENT);
-		count = map_lookup(&buckets, &key);
+	struct bucket_key key = { row, scale, number };
+	struct bucket empty = {}, *bucket = map_lookup(&buckets, &key);
+	if (!bucket) {
+		map_update(&buckets, &key, &empty, IF_ABSENT);
+		bucket = map_lookup(&buckets, &key);
 	}
-	if (count)
-		ADD(*count, 1);
+	if (bucket) {
+		ADD(bucket->uncertainty_ns, uncertainty);
+		ADD(bucket->count, 1);
+	}
 	return 0;
 }
 
@@ -104,31 +118,32 @@ GLOBAL int tally_values(u32 slot, u32 action_index)
 	if (!event)
 		return 0;
 
-	if (r->weight)
-		ADD(event->sums.weight, r->weight);
 	if (action->flags & ACTION_MEASURE)
-		count_bucket(action->event, SCALE_VALUE, r->bucket);
-	if (!(action->flags & ACTION_GROUP))
-		return 0;
-	struct tally *group = make_group(slot, m, r);
+		count_bucket(action->event, SCALE_VALUE, r->bucket, 0);
+	struct tally *group = action->flags & ACTION_GROUP ? make_group(slot, m, r) : NULL;
 	if (!group) {
-		ADD(event->overflow, 1);
+		if (r->weight)
+			ADD(event->sums.weight, r->weight);
+		if (action->flags & ACTION_GROUP)
+			ADD(event->overflow, 1);
 		return 0;
 	}
 	ADD(group->hits, 1);
 	if (r->weight)
 		ADD(group->weight, r->weight);
 	if (action->flags & ACTION_MEASURE)
-		count_bucket(group->row, SCALE_VALUE, r->bucket);
+		count_bucket(group->row, SCALE_VALUE, r->bucket, 0);
 	return 0;
 }
 
 // Two CPUs can race for an extreme; user space checks both against the histogram.
-INLINE void add_call(struct tally *tally, u64 duration, u64 self, u64 correction)
+INLINE void add_call(struct tally *tally, struct envelope *call, u64 self)
 {
+	u64 duration = call->duration;
 	ADD(tally->total_ns, duration);
 	ADD(tally->self_ns, self);
-	ADD(tally->correction_ns, correction);
+	ADD(tally->correction_ns, call->end - call->time - duration);
+	ADD(tally->uncertainty_ns, call->uncertainty);
 	if (~duration > tally->inverted_min_ns)
 		tally->inverted_min_ns = ~duration;
 	if (duration > tally->max_ns)
@@ -144,16 +159,16 @@ GLOBAL int tally_call(u32 slot, u32 action_index, u64 self)
 	if (!event)
 		return 0;
 
-	u64 duration = r->envelope.duration, correction = r->envelope.end - r->envelope.time - duration;
-	s32 bucket = bucket_of(duration);
-	if ((action->flags & (ACTION_TIME | ACTION_INTERNAL)) == ACTION_TIME)
-		count_bucket(action->event, SCALE_DURATION, bucket);
-	add_call(&event->sums, duration, self, correction);
-
 	struct tally *group = action->flags & ACTION_GROUP ? map_lookup(&groups, &r->key) : NULL;
-	if (group && (action->flags & ACTION_TIME)) {
-		count_bucket(group->row, SCALE_DURATION, bucket);
-		add_call(group, duration, self, correction);
+	if ((action->flags & (ACTION_TIME | ACTION_INTERNAL)) == ACTION_TIME) {
+		s32 bucket = bucket_of(r->envelope.duration);
+		count_bucket(action->event, SCALE_DURATION, bucket, r->envelope.uncertainty);
+		if (group)
+			count_bucket(group->row, SCALE_DURATION, bucket, r->envelope.uncertainty);
 	}
+	if (group)
+		add_call(group, &r->envelope, self);
+	else
+		add_call(&event->sums, &r->envelope, self);
 	return 0;
 }

@@ -5,10 +5,16 @@
 // A probe runs up to MAX_ACTIONS actions: one for each event that has a site there.
 #define MAX_ACTIONS 32
 
+// What the kernel spends on a hit outside this program, as calibrated.
+struct trap {
+	u32 ns;
+	// How far a hit may be from that, and one that finds the caches cold.
+	u32 uncertainty_ns, cold_uncertainty_ns;
+};
+
 struct probe {
 	u32 first_action, actions;
-	// What the kernel spends on a hit outside this program.
-	u32 trap_ns;
+	struct trap trap;
 	u32 in_goroutine;
 };
 
@@ -34,8 +40,8 @@ enum action_flag {
 	ACTION_TIME = 4,
 	// What is counted, and in which group, is known only at the exit.
 	ACTION_SETTLE_AT_EXIT = 8,
-	// Some exit of this function needs to know the return address.
-	ACTION_SAVE_CALLER = 16,
+	// See plan.Role.Counts.
+	ACTION_COUNTS = 16,
 	// Entries are streamed too.
 	ACTION_ANNOUNCE = 32,
 	// This exit ends the same call as the action before it.
@@ -45,9 +51,8 @@ enum action_flag {
 	ACTION_INTERNAL = 256,
 	// A loop can lead back to this entry.
 	ACTION_HEADS_LOOP = 512,
-	// What the role does: see plan.Role.Counts and Ends.
-	ACTION_COUNTS = 1024,
-	ACTION_ENDS = 2048,
+	// See plan.Role.Ends.
+	ACTION_ENDS = 1024,
 };
 
 struct action {
@@ -65,7 +70,7 @@ struct key {
 
 // Where a hit comes from. In the ring, its key and values follow.
 struct envelope {
-	u64 time, end, duration;
+	u64 time, end, duration, uncertainty;
 	u64 strand;
 	s64 depth;
 	u64 caller;
@@ -80,10 +85,17 @@ struct envelope {
 // The exit of an announced call that is not to be shown.
 #define FILTERED_OUT 0xfffffffe
 
+// The sums of a strand, which is a thread or a goroutine: see clocks.h.
+struct clock {
+	// Tells this clock from that of another strand, or one made after eviction.
+	u64 epoch;
+	u64 cost, uncertainty, callees;
+};
+
 // A record is built in scratch space, and kept in a frame between entry and exit.
 struct record {
 	// The strand's clock at the entry.
-	u64 epoch, cost, callees;
+	struct clock clock;
 	// Two bits for each comparison of the condition; see enum truth.
 	u64 facts;
 	u64 weight;
@@ -106,18 +118,20 @@ enum truth { TRUTH_NO = 0, TRUTH_UNKNOWN = 1, TRUTH_YES = 3 };
 struct machine {
 	u32 users;
 	u32 top, failure;
-	u32 trap_ns;
+	struct trap trap;
+	u32 uncertainty_ns;
 	u64 stack[STACK_WORDS];
 	struct registers registers;
 	u64 now;
 	u64 groups_made;
-	// What this hit has spent on copying stacks.
-	u64 stack_ns;
+	// What this hit has spent in the program, as far as that is measured.
+	u64 spent_ns;
 	// The thread or goroutine, and where its stack ends.
 	u64 strand, stack_base;
 	u32 process, in_goroutine;
 	// A copy of the strand's clock.
-	u64 epoch, cost, callees, callees_seen;
+	struct clock clock;
+	u64 callees_seen;
 };
 
 // Bytes of values that are shown; those that only a condition needs come after.

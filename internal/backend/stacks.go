@@ -40,7 +40,7 @@ type StackedHit struct {
 	// Measured hits have Options.Histogram's value in Bucket, unless it is Unavailable.
 	Measured, Unavailable bool
 	Bucket                int32
-	// Timed hits have the other three, in nanoseconds.
-	Timed                      bool
-	Duration, Self, Correction uint64
+	// Timed hits have the other four, in nanoseconds.
+	Timed                                   bool
+	Duration, Self, Correction, Uncertainty uint64
 }

@@ -67,8 +67,14 @@ func DrawValues(h *result.ValueHistogram) []string {
 
 // DrawDurations returns a line with a bar for each power of two of the durations.
 func DrawDurations(l *result.Latency) []string {
+	uncertainties := map[uint64]uint64{}
+	for _, o := range octavesOf(l.Uncertainties) {
+		uncertainties[o.low] = o.count
+	}
 	return drawOctaves(octavesOf(l.Durations), func(o octave) (string, string) {
-		return FormatDuration(o.low), FormatDuration(o.high)
+		uncertainty := uncertainties[o.low] / max(o.count, 1)
+		return FormatFigure(result.Figure{Value: o.low, Uncertainty: uncertainty}),
+			FormatFigure(result.Figure{Value: o.high, Uncertainty: uncertainty})
 	})
 }
 

@@ -98,9 +98,11 @@ func Caveats(e *result.Event) []string {
 	if e.Unreturned > 0 {
 		notes = append(notes, fmt.Sprintf("%s made no return that was seen", plural(e.Unreturned, "call")))
 	}
-	if e.Latency != nil && e.Latency.TooShort() {
-		notes = append(notes, "too short to measure: half or more of its calls are lost in the "+
-			FormatDuration(e.Latency.MeanCorrection())+" that the probes take")
+	if l := e.Latency; l != nil && len(l.Durations) > 0 {
+		if median := l.FigureAt(l.Percentile(50)); median.TooShort() {
+			notes = append(notes, "its median call is too short to measure: the probes at its ends and inside it "+
+				"leave an uncertainty of "+FormatDuration(median.Uncertainty))
+		}
 	}
 	if e.BucketsFull {
 		notes = append(notes, "the table of histograms is full, so distributions and percentiles leave some hits out; "+

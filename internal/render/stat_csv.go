@@ -63,8 +63,11 @@ func (s Stat) fieldsCSV(e *result.Event, key result.EventKey, count uint64, labe
 		fields = append(fields, "", "")
 	}
 	if l != nil {
-		figures := append([]uint64{l.Calls, l.Unfinished}, latencyFigures(l)...)
-		for _, n := range append(figures, l.MeanCorrection()) {
+		numbers := []uint64{l.Calls, l.Unfinished}
+		for _, figure := range latencyFigures(l) {
+			numbers = append(numbers, figure.Value)
+		}
+		for _, n := range append(numbers, l.MeanCorrection(), l.MeanFigure().Uncertainty) {
 			fields = append(fields, strconv.FormatUint(n, 10))
 		}
 	}

@@ -86,10 +86,16 @@ func appendMeasuresJSON(out []byte, weight int64, latency *result.Latency, value
 	}
 	if latency != nil {
 		out = fmt.Appendf(out, `,"latency":{"calls":%d,"unfinished":%d`, latency.Calls, latency.Unfinished)
-		for i, ns := range latencyFigures(latency) {
-			out = fmt.Appendf(out, `,"%s_ns":%d`, latencyColumns[i], ns)
+		figures := latencyFigures(latency)
+		for i, figure := range figures {
+			out = fmt.Appendf(out, `,"%s_ns":%d`, latencyColumns[i], figure.Value)
 		}
 		out = fmt.Appendf(out, `,"correction_ns":%d`, latency.MeanCorrection())
+		out = fmt.Appendf(out, `,"uncertainty_ns":%d,"uncertainties":{`, latency.MeanFigure().Uncertainty)
+		for i, figure := range figures {
+			out = fmt.Appendf(appendComma(out), `"%s_ns":%d`, latencyColumns[i], figure.Uncertainty)
+		}
+		out = append(out, '}')
 		out = append(appendBucketsJSON(out, latency.Durations), '}')
 	}
 	if values != nil {

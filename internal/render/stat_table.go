@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"utrace/internal/result"
@@ -18,7 +19,8 @@ const (
 	countWidth   = 13
 )
 
-var latencyColumns = []string{"min", "mean", "p50", "p90", "p99", "max", "total", "self"}
+// timeColumns ends with the uncertainty of an average call.
+var timeColumns = append(slices.Clip(latencyColumns), "+-")
 
 // table is the state of one AppendTable.
 type table struct {
@@ -41,7 +43,7 @@ func (s Stat) AppendTable(out []byte) []byte {
 	if s.IntervalEnd > 0 {
 		t.line("at %.3f s", s.IntervalEnd.Seconds())
 	}
-	heading := t.numbers("count", "rate", latencyColumns)
+	heading := t.numbers("count", "rate", timeColumns)
 	t.margin = strings.Repeat(" ", countWidth+2)
 	t.line("%s  event", heading)
 
@@ -75,16 +77,17 @@ func (s Stat) AppendFooter(out []byte) []byte {
 	for _, note := range s.Notes {
 		out = fmt.Appendf(out, "note: %s\n", Escape(note))
 	}
-	var all result.Latency
+	var timed, corrected bool
 	for i := range s.Events {
 		if l := s.Events[i].Latency; l != nil {
-			all.Calls += l.Calls
-			all.Correction += l.Correction
+			timed, corrected = timed || l.Calls > 0, corrected || l.Correction > 0
 		}
 	}
-	if all.Correction > 0 {
-		out = fmt.Appendf(out, "The probes' own cost, %s for an average call, is taken out of these times.\n",
-			FormatDuration(all.MeanCorrection()))
+	if corrected {
+		out = append(out, "The probes' own cost is taken out of these times.\n"...)
+	}
+	if timed {
+		out = append(out, "+- is the uncertainty of an average call; "+TooShortLegend+".\n"...)
 	}
 	runs := s.runCount()
 	if runs > 1 {
@@ -101,7 +104,7 @@ func (t *table) line(format string, args ...any) {
 
 func (t *table) numbers(count, rate string, times []string) string {
 	text := fmt.Sprintf("%*s %*s", countWidth, count, numberWidth, rate)
-	for i := range latencyColumns {
+	for i := range timeColumns {
 		if t.timed && times == nil {
 			text += strings.Repeat(" ", numberWidth-1)
 		} else if t.timed {
@@ -115,15 +118,10 @@ func latencyCells(l *result.Latency) (columns []string) {
 	if l == nil || l.Calls == 0 {
 		return nil
 	}
-	for _, ns := range latencyFigures(l) {
-		columns = append(columns, FormatDuration(ns))
+	for _, figure := range latencyFigures(l) {
+		columns = append(columns, FormatFigure(figure))
 	}
-	return columns
-}
-
-// latencyFigures go with latencyColumns.
-func latencyFigures(l *result.Latency) []uint64 {
-	return []uint64{l.Min, l.Mean(), l.Percentile(50), l.Percentile(90), l.Percentile(99), l.Max, l.Total, l.Self}
+	return append(columns, FormatDuration(l.MeanFigure().Uncertainty))
 }
 
 func (t *table) event(number int) {

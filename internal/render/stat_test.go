@@ -21,12 +21,34 @@ func TestSkippedEventIsNeverZero(t *testing.T) {
 	}
 }
 
-func TestACallLostInTheProbesCostIsSaidToBeTooShort(t *testing.T) {
-	const calls, correction = 10, 5000
-	for median, want := range map[uint64]bool{0: true, 100: true, 1000: false} {
-		event := result.Event{Latency: &result.Latency{Calls: calls, Min: median, Max: median, Correction: calls * correction, Durations: result.Histogram{result.BucketOf(median): calls}}}
-		if notes := strings.Join(Caveats(&event), "\n"); strings.Contains(notes, "too short to measure") != want {
-			t.Errorf("a median of %d ns: %q", median, notes)
+func TestEachFigureIsMarkedByItsOwnUncertainty(t *testing.T) {
+	latencyOf := func(short, nested int) *result.Latency {
+		l := &result.Latency{}
+		for range short {
+			l.Add(60, 400)
+		}
+		for range nested {
+			l.Add(20e6, 90e6)
+		}
+		l.Add(6e6, 400)
+		l.Self = l.Total
+		return l
+	}
+	for _, c := range []struct {
+		latency *result.Latency
+		cells   string
+		noted   bool
+	}{
+		{latencyOf(0, 0), "6.00ms 6.00ms 6.00ms 6.00ms 6.00ms 6.00ms 6.00ms 6.00ms 400ns", false},
+		{latencyOf(999, 0), "~60ns 6.06us ~60ns ~60ns ~60ns 6.00ms 6.06ms 6.06ms 400ns", true},
+		{latencyOf(0, 1), "6.00ms ~13.0ms 6.00ms ~20.0ms ~20.0ms ~20.0ms ~26.0ms ~26.0ms 45.0ms", false},
+	} {
+		if got := strings.Join(latencyCells(c.latency), " "); got != c.cells {
+			t.Errorf("got  %s\nwant %s", got, c.cells)
+		}
+		notes := strings.Join(Caveats(&result.Event{Latency: c.latency}), "\n")
+		if strings.Contains(notes, "too short to measure") != c.noted {
+			t.Errorf("%s has the notes %q", c.cells, notes)
 		}
 	}
 }

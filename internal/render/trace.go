@@ -45,6 +45,7 @@ func (j *JSONLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = appendCaveats(append(out, ','), hit.Values)
 	if hit.Timed {
 		out = strconv.AppendUint(append(out, `,"duration_ns":`...), hit.Duration, 10)
+		out = strconv.AppendUint(append(out, `,"uncertainty_ns":`...), hit.Uncertainty, 10)
 	}
 	return append(j.stacks.appendHitJSON(out, hit.Stack), "}\n"...)
 }
@@ -68,6 +69,8 @@ func appendID(out []byte, id uint32, unknown string) []byte {
 type CSVLines struct {
 	// Stacks adds a column with the functions of the stack.
 	Stacks bool
+	// Timed adds a last column with the uncertainty of durations.
+	Timed bool
 
 	stacks stackCache
 }
@@ -77,6 +80,9 @@ func (c *CSVLines) AppendStart(out []byte) []byte {
 	out = append(out, "time_ns,event,site,pid,tid,comm,duration_ns,args"...)
 	if c.Stacks {
 		out = append(out, ",stack"...)
+	}
+	if c.Timed {
+		out = append(out, ",uncertainty_ns"...)
 	}
 	return append(out, '\n')
 }
@@ -96,6 +102,12 @@ func (c *CSVLines) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = c.stacks.appendStack(out, hit.Stack, func(out []byte) []byte {
 		return appendField(append(out, ','), stackPath(hit.Stack), ",")
 	})
+	if c.Timed {
+		out = append(out, ',')
+	}
+	if hit.Timed {
+		out = strconv.AppendUint(out, hit.Uncertainty, 10)
+	}
 	return append(out, '\n')
 }
 

@@ -63,6 +63,7 @@ func (p *Perfetto) AppendHit(out []byte, hit *result.Hit) []byte {
 	out = appendJSONString(append(appendComma(out[:len(out)-1]), `"utrace":{"site":`...), hit.Site)
 	if hit.Timed {
 		out = strconv.AppendUint(append(out, `,"duration_ns":`...), hit.Duration, 10)
+		out = strconv.AppendUint(append(out, `,"uncertainty_ns":`...), hit.Uncertainty, 10)
 	}
 	if hasCaveats(hit.Values) {
 		out = appendCaveats(append(out, ','), hit.Values)

@@ -75,7 +75,8 @@ func (t *TextLines) appendColumns(out []byte, hit *result.Hit, time uint64) []by
 	out = appendColumn(out, appendID(scratch[:0], hit.PID, "-"), idWidth)
 	out = appendColumn(out, appendID(scratch[:0], hit.TID, "-"), idWidth)
 	if hit.Timed {
-		out = appendColumn(out, appendDuration(scratch[:0], hit.Duration), durationWidth)
+		duration := result.Figure{Value: hit.Duration, Uncertainty: hit.Uncertainty}
+		out = appendColumn(out, appendFigure(scratch[:0], duration), durationWidth)
 	} else if t.Timed {
 		out = appendColumn(out, nil, durationWidth)
 	}

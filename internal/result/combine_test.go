@@ -16,7 +16,7 @@ func TestIntervalHoldsOnlyWhatIsNew(t *testing.T) {
 	snapshot := func(seconds int, durations ...uint64) *Snapshot {
 		e := Event{Count: uint64(len(durations)), Latency: &Latency{}}
 		for _, duration := range durations {
-			e.Latency.Add(duration)
+			e.Latency.Add(duration, duration/3)
 			e.Groups = append(e.Groups, Group{Count: 1, Values: []Value{{Name: "long", Kind: fetch.Bool, Bits: duration / 1000}}})
 		}
 		e.Groups = MergeGroups(e.Groups)

@@ -39,9 +39,10 @@ func (h Histogram) Count() (count uint64) {
 func (h Histogram) sortedBuckets() []int32 { return slices.Sorted(maps.Keys(h)) }
 
 // Add counts one finished call.
-func (l *Latency) Add(duration uint64) {
-	l.Merge(&Latency{Calls: 1, Min: duration, Max: duration, Total: duration})
+func (l *Latency) Add(duration, uncertainty uint64) {
+	l.Merge(&Latency{Calls: 1, Min: duration, Max: duration, Total: duration, Uncertainty: uncertainty})
 	l.Durations[BucketOf(duration)]++
+	l.Uncertainties[BucketOf(duration)] += uncertainty
 }
 
 // Merge adds the calls of other.
@@ -55,7 +56,9 @@ func (l *Latency) Merge(other *Latency) {
 	l.Total += other.Total
 	l.Self += other.Self
 	l.Correction += other.Correction
+	l.Uncertainty += other.Uncertainty
 	l.Durations = l.Durations.plus(other.Durations)
+	l.Uncertainties = l.Uncertainties.plus(other.Uncertainties)
 }
 
 // plus adds other to h, which may be nil.
@@ -105,9 +108,3 @@ func (l *Latency) ConfineExtremes() {
 
 // MeanCorrection is what was taken out of an average call.
 func (l *Latency) MeanCorrection() uint64 { return l.Correction / max(l.Calls, 1) }
-
-// TooShort reports whether the median is within the jitter of what was taken out.
-func (l *Latency) TooShort() bool {
-	const jitterDivisor = 10
-	return len(l.Durations) > 0 && l.Percentile(50) < l.MeanCorrection()/jitterDivisor
-}

@@ -14,7 +14,7 @@ func TestPercentilesAreWithinTwoPercent(t *testing.T) {
 		durations := make([]uint64, 1+random.IntN(500))
 		for i := range durations {
 			durations[i] = uint64(math.Exp(random.Float64() * 28))
-			latency.Add(durations[i])
+			latency.Add(durations[i], 0)
 		}
 		slices.Sort(durations)
 		for _, percent := range []int{50, 90, 99} {

@@ -15,6 +15,7 @@ func (s *Snapshot) Since(earlier *Snapshot) *Snapshot {
 		e.Count = minus(e.Count, old.Count)
 		e.Overhead -= old.Overhead
 		e.Undecided -= old.Undecided
+		e.Unreturned = minus(e.Unreturned, old.Unreturned)
 		e.Overflow = minus(e.Overflow, old.Overflow)
 		e.Weight -= old.Weight
 		e.Latency = e.Latency.since(old.Latency)
@@ -54,7 +55,8 @@ func (l *Latency) since(old *Latency) *Latency {
 	recent := &Latency{
 		Calls: l.Calls - old.Calls, Unfinished: l.Unfinished,
 		Total: l.Total - old.Total, Self: l.Self - old.Self, Correction: l.Correction - old.Correction,
-		Durations: l.Durations.since(old.Durations),
+		Uncertainty: l.Uncertainty - old.Uncertainty,
+		Durations:   l.Durations.since(old.Durations), Uncertainties: l.Uncertainties.since(old.Uncertainties),
 	}
 	if recent.Calls > 0 {
 		recent.Min, recent.Max = l.Min, l.Max

@@ -34,8 +34,10 @@ type Event struct {
 	// Reasons say why the status is not OK.
 	Reasons []reason.Reason
 	Notes   []string
-	Sites   int
-	Count   uint64
+	// Span marks an event that times from one point to another, and not calls.
+	Span  bool
+	Sites int
+	Count uint64
 	// Overhead is the event's share of the snapshot's.
 	Overhead time.Duration
 	// Undecided hits are not counted: their condition needed an unavailable value.
@@ -72,7 +74,11 @@ type Latency struct {
 	Total, Self       uint64
 	// Correction is the probes' own cost that was taken out, over all calls.
 	Correction uint64
-	Durations  Histogram
+	// Uncertainty is how far that may be off, over all calls.
+	Uncertainty uint64
+	Durations   Histogram
+	// Uncertainties sums the uncertainty of the calls in each bucket of Durations.
+	Uncertainties Histogram
 }
 
 // ValueHistogram is the distribution of the value that --hist names.
@@ -96,9 +102,10 @@ type Hit struct {
 	Stack    *Stack
 
 	// Timed marks a finished call or span. Duration has the probes' own cost
-	// taken out, and End is the uncorrected time of its exit.
-	Timed         bool
-	Duration, End uint64
+	// taken out, which leaves it off by up to Uncertainty. End is the uncorrected
+	// time of its exit.
+	Timed                      bool
+	Duration, Uncertainty, End uint64
 	// Opening marks the entry of a call, which only trees ask for.
 	Opening bool
 	// Filtered marks the end of such a call, if it is not to be shown.
@@ -108,8 +115,11 @@ type Hit struct {
 	Strand    uint64
 	Goroutine bool
 	Depth     int64
-	// Caller is an entry's return address, which a tail call keeps.
+	// Caller is an entry's return address, which a tail call keeps. It is 0 if
+	// a kernel return probe has replaced it.
 	Caller uint64
+	// Span marks the start or end of a span.
+	Span bool
 }
 
 // Summary accounts for every hit of a trace.

@@ -95,7 +95,7 @@ func (c *Collector) Snapshot() (*result.Snapshot, error) {
 	if c.options.Stacks != backend.GroupedStacks {
 		return c.Backend.Snapshot()
 	}
-	// Groups are read first: they then hold no hit that the totals lack.
+	final := c.stopped.Load()
 	grouped := c.groups.events()
 	snapshot, err := c.Backend.Snapshot()
 	if err != nil {
@@ -105,6 +105,13 @@ func (c *Collector) Snapshot() (*result.Snapshot, error) {
 		e := &snapshot.Events[i]
 		e.Groups, e.Notes = grouped[i].Groups, append(e.Notes, grouped[i].Notes...)
 		e.Overflow += grouped[i].Overflow
+		if !final {
+			// Hits whose stacks are on their way count once those have arrived.
+			e.Count = e.Overflow
+			for _, group := range e.Groups {
+				e.Count += group.Count
+			}
+		}
 	}
 	return snapshot, nil
 }

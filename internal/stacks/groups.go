@@ -79,7 +79,7 @@ func (g *groups) count(hit *backend.StackedHit) (more bool) {
 		if group.Latency == nil {
 			group.Latency = &result.Latency{}
 		}
-		group.Latency.Add(hit.Duration)
+		group.Latency.Add(hit.Duration, hit.Uncertainty)
 		group.Latency.Self += hit.Self
 		group.Latency.Correction += hit.Correction
 	}

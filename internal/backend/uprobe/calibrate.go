@@ -22,12 +22,10 @@ const (
 	estimateCalls, correctionCalls = 100, 400
 )
 
-// trapCost is what one hit takes, in nanoseconds.
+// trapCost is what the kernel spends on one hit, around the program.
 type trapCost struct {
-	// trap is spent in the kernel around the program; returnTrap likewise, at
-	// the second half of a kernel return probe.
-	trap, returnTrap int64
-	program          int64
+	// atReturn is for the second half of a kernel return probe.
+	trap, atReturn sampleTrap
 }
 
 // costs has the cost of each kind of trap that a run has.
@@ -42,7 +40,7 @@ type stubs struct {
 
 func newStubs(events []*plan.Event) (*stubs, error) {
 	s := &stubs{}
-	timed := slices.ContainsFunc(events, isTimed)
+	timed := slices.ContainsFunc(events, (*plan.Event).IsTimed)
 	for _, e := range events {
 		for _, site := range e.Sites {
 			for _, hooksReturn := range []bool{false, site.Role == plan.KernelReturn} {
@@ -142,45 +140,57 @@ func asFunction(code unsafe.Pointer) func() {
 }
 
 func (c *calibration) measure(stub func(), number int) trapCost {
-	timed := isTimed(c.stubs.events[number])
-	calls := estimateCalls
-	if timed {
-		calls = correctionCalls
-	}
-	var whole, gaps, programs []int64
-	var before sampleTally
-	for range calls {
-		start := time.Now()
-		stub()
-		whole = append(whole, int64(time.Since(start)))
-		if timed {
-			// With no cost known yet, the correction is the entry's program alone.
-			after := c.timing.tallies.of(c.timing.planEvents + number).Sums
-			gaps = append(gaps, int64(after.TotalNs-before.TotalNs))
-			programs = append(programs, int64(after.CorrectionNs-before.CorrectionNs))
-			before = after
+	if !c.stubs.events[number].IsTimed() {
+		whole := make([]int64, estimateCalls)
+		for i := range whole {
+			whole[i] = timeOf(stub)
 		}
+		return trapCost{trap: trapFrom(whole)}
 	}
-	if !timed {
-		return trapCost{trap: median(whole)}
+	var gaps, rests []int64
+	var before sampleTally
+	for range correctionCalls {
+		whole := timeOf(stub)
+		// With no cost known yet, the duration is the trap alone, and the
+		// correction is the entry's program.
+		after := c.timing.tallies.of(c.timing.planEvents + number).Sums
+		gap, program := int64(after.TotalNs-before.TotalNs), int64(after.CorrectionNs-before.CorrectionNs)
+		gaps, rests = append(gaps, gap), append(rests, max(whole-gap-2*program, 0))
+		before = after
 	}
-	cost := trapCost{trap: median(gaps), program: median(programs)}
-	cost.returnTrap = max(median(whole)-cost.trap-2*cost.program, 0)
-	return cost
+	return trapCost{trap: trapFrom(gaps), atReturn: trapFrom(rests)}
 }
 
-func median(samples []int64) int64 {
-	slices.Sort(samples)
-	return samples[len(samples)/2]
+func timeOf(stub func()) int64 {
+	start := time.Now()
+	stub()
+	return int64(time.Since(start))
 }
+
+// trapFrom sums up the times of a trap. Their spread shows the noise of a few
+// milliseconds, but not how a machine's speed drifts later, as when another
+// guest takes the core's second thread: that was seen to move a trap by 35%. A
+// trap that finds the caches cold was seen to take up to four times as long.
+func trapFrom(samples []int64) sampleTrap {
+	const driftPercent, coldFactor = 40, 4
+	slices.Sort(samples)
+	typical := quantile(samples, 0.5)
+	uncertainty := max(quantile(samples, 0.9)-quantile(samples, 0.1), typical*driftPercent/100)
+	return sampleTrap{
+		Ns: uint32(typical), UncertaintyNs: uint32(uncertainty),
+		ColdUncertaintyNs: uint32(uncertainty + coldFactor*typical),
+	}
+}
+
+func quantile(sorted []int64, share float64) int64 { return sorted[int(share*float64(len(sorted)-1))] }
 
 // trapOf is what a hit of p takes outside the program.
-func (c costs) trapOf(p probe) int64 {
+func (c costs) trapOf(p probe) sampleTrap {
 	switch {
 	case p.repeats:
-		return 0
+		return sampleTrap{}
 	case p.atReturn:
-		return c[p.kind].returnTrap
+		return c[p.kind].atReturn
 	}
 	return c[p.kind].trap
 }

@@ -30,6 +30,7 @@ const (
 	countVarOnlyCgroup         = "only_cgroup"
 	countVarOnlyMembers        = "only_members"
 	countVarShardMask          = "shard_mask"
+	countVarStopped            = "stopped"
 	countVarThreadExecs        = "thread_execs"
 	countVarUnfollowedChildren = "unfollowed_children"
 )
@@ -102,6 +103,7 @@ type countVariableSpecs struct {
 	OnlyCgroup         *ebpf.VariableSpec `ebpf:"only_cgroup"`
 	OnlyMembers        *ebpf.VariableSpec `ebpf:"only_members"`
 	ShardMask          *ebpf.VariableSpec `ebpf:"shard_mask"`
+	Stopped            *ebpf.VariableSpec `ebpf:"stopped"`
 	ThreadExecs        *ebpf.VariableSpec `ebpf:"thread_execs"`
 	UnfollowedChildren *ebpf.VariableSpec `ebpf:"unfollowed_children"`
 }
@@ -150,6 +152,7 @@ type countVariables struct {
 	OnlyCgroup         *ebpf.Variable `ebpf:"only_cgroup"`
 	OnlyMembers        *ebpf.Variable `ebpf:"only_members"`
 	ShardMask          *ebpf.Variable `ebpf:"shard_mask"`
+	Stopped            *ebpf.Variable `ebpf:"stopped"`
 	ThreadExecs        *ebpf.Variable `ebpf:"thread_execs"`
 	UnfollowedChildren *ebpf.Variable `ebpf:"unfollowed_children"`
 }

@@ -11,8 +11,8 @@ import (
 type counters struct {
 	shards int
 	hits   mapping[uint64]
-	// stackTimes is laid out like hits, and is empty in a run without stacks.
-	stackTimes mapping[uint64]
+	// programTimes is laid out like hits, and is empty unless the program measures them.
+	programTimes mapping[uint64]
 }
 
 // configure takes as many shards as there are CPUs, if they fit with extra bytes each.
@@ -27,10 +27,10 @@ func (c *counters) configure(b *blueprint, probes, extra int) {
 	b.resize(sampleMapHits, c.shards*perShard)
 }
 
-func (c *counters) open(objects *ebpf.Collection, withStacks bool) (err error) {
+func (c *counters) open(objects *ebpf.Collection) (err error) {
 	c.hits, err = mapArray[uint64](objects.Maps[sampleMapHits])
-	if err == nil && withStacks {
-		c.stackTimes, err = mapArray[uint64](objects.Maps[sampleMapStackTimes])
+	if times := objects.Maps[sampleMapProgramTimes]; err == nil && times != nil && int(times.MaxEntries()) == len(c.hits) {
+		c.programTimes, err = mapArray[uint64](times)
 	}
 	return err
 }
@@ -38,9 +38,10 @@ func (c *counters) open(objects *ebpf.Collection, withStacks bool) (err error) {
 // hitsOf is the number of times that a probe fired in scope.
 func (c *counters) hitsOf(probe int) uint64 { return c.sum(c.hits, probe) }
 
-// stackTimeOf is what the hits of a probe have spent on copying stacks.
-func (c *counters) stackTimeOf(probe int) time.Duration {
-	return time.Duration(c.sum(c.stackTimes, probe))
+// programTimeOf is what the hits of a probe have spent in the program: all of it
+// in a run that pairs calls, and in others what copying stacks took.
+func (c *counters) programTimeOf(probe int) time.Duration {
+	return time.Duration(c.sum(c.programTimes, probe))
 }
 
 func (c *counters) sum(cells mapping[uint64], probe int) (sum uint64) {
@@ -52,5 +53,5 @@ func (c *counters) sum(cells mapping[uint64], probe int) (sum uint64) {
 
 func (c *counters) close() {
 	c.hits.unmap()
-	c.stackTimes.unmap()
+	c.programTimes.unmap()
 }

@@ -22,26 +22,22 @@ type histogramKey struct {
 
 // histograms is the content of the kernel's table of buckets.
 type histograms struct {
-	rows    map[histogramKey]result.Histogram
-	buckets int
+	rows map[histogramKey]result.Histogram
+	// uncertainties go with the rows of durations.
+	uncertainties map[uint64]result.Histogram
+	buckets       int
 }
 
 func (t *sampling) readHistograms() (histograms, error) {
 	const batchSize = 4096
-	found := histograms{rows: map[histogramKey]result.Histogram{}}
-	keys, counts := make([]sampleBucketKey, batchSize), make([]uint64, batchSize)
+	found := histograms{rows: map[histogramKey]result.Histogram{}, uncertainties: map[uint64]result.Histogram{}}
+	keys, buckets := make([]sampleBucketKey, batchSize), make([]sampleBucket, batchSize)
 	var cursor ebpf.MapBatchCursor
 	for {
-		n, err := t.objects.Maps[sampleMapBuckets].BatchLookup(&cursor, keys, counts, nil)
+		n, err := t.objects.Maps[sampleMapBuckets].BatchLookup(&cursor, keys, buckets, nil)
 		found.buckets += n
 		for i, key := range keys[:n] {
-			row := histogramKey{key.Row, key.Scale}
-			if found.rows[row] == nil {
-				found.rows[row] = result.Histogram{}
-			}
-			if counts[i] > 0 {
-				found.rows[row][key.Bucket] = counts[i]
-			}
+			found.add(key, buckets[i])
 		}
 		if errors.Is(err, ebpf.ErrKeyNotExist) {
 			return found, nil
@@ -52,10 +48,28 @@ func (t *sampling) readHistograms() (histograms, error) {
 	}
 }
 
+func (h histograms) add(key sampleBucketKey, bucket sampleBucket) {
+	if bucket.Count == 0 {
+		return
+	}
+	row := histogramKey{key.Row, key.Scale}
+	if h.rows[row] == nil {
+		h.rows[row] = result.Histogram{}
+	}
+	h.rows[row][key.Bucket] = bucket.Count
+	if key.Scale == sampleScaleSCALE_DURATION {
+		if h.uncertainties[key.Row] == nil {
+			h.uncertainties[key.Row] = result.Histogram{}
+		}
+		h.uncertainties[key.Row][key.Bucket] = bucket.UncertaintyNs
+	}
+}
+
 func (h histograms) latency(row uint64, sums sampleTally) *result.Latency {
 	latency := &result.Latency{
 		Calls: sums.Calls, Max: sums.MaxNs, Total: sums.TotalNs, Self: sums.SelfNs, Correction: sums.CorrectionNs,
-		Durations: h.rows[histogramKey{row, sampleScaleSCALE_DURATION}],
+		Durations:   h.rows[histogramKey{row, sampleScaleSCALE_DURATION}],
+		Uncertainty: sums.UncertaintyNs, Uncertainties: h.uncertainties[row],
 	}
 	if sums.Calls > 0 {
 		latency.Min = ^sums.InvertedMinNs
@@ -71,7 +85,9 @@ func (h histograms) values(row uint64, name string) *result.ValueHistogram {
 	return &result.ValueHistogram{Name: name, Buckets: buckets, Unavailable: unavailable}
 }
 
-func (t *sampling) readGroups(events []result.Event, histograms histograms) error {
+// readGroups gives events their groups, and returns the sums of those by event.
+func (t *sampling) readGroups(events []result.Event, histograms histograms) (map[int]sampleTally, error) {
+	totals := map[int]sampleTally{}
 	var key []byte
 	var sums sampleTally
 	entries := t.objects.Maps[sampleMapGroups].Iterate()
@@ -80,8 +96,11 @@ func (t *sampling) readGroups(events []result.Event, histograms histograms) erro
 			continue
 		}
 		event, values := t.decodeKey(key)
+		total := totals[event]
+		total.add(&sums)
+		totals[event] = total
 		group := result.Group{Values: values, Count: sums.Hits, Weight: int64(sums.Weight)}
-		if isTimed(t.events[event]) {
+		if t.events[event].IsTimed() {
 			group.Latency = histograms.latency(sums.Row, sums)
 			group.Latency.Unfinished = max(sums.Hits, sums.Calls) - sums.Calls
 		}
@@ -91,13 +110,13 @@ func (t *sampling) readGroups(events []result.Event, histograms histograms) erro
 		events[event].Groups = append(events[event].Groups, group)
 	}
 	if err := entries.Err(); err != nil {
-		return fmt.Errorf("cannot read the groups: %w", err)
+		return nil, fmt.Errorf("cannot read the groups: %w", err)
 	}
 	// Sites of different layouts can give equal values.
 	for i := range events {
 		events[i].Groups = result.MergeGroups(events[i].Groups)
 	}
-	return nil
+	return totals, nil
 }
 
 func (t *sampling) decodeKey(key []byte) (event int, values []result.Value) {

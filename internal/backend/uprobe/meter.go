@@ -21,9 +21,8 @@ func (m *meter) costOf(probe int) time.Duration {
 	if m.catalog.isStub(probe) {
 		return 0
 	}
-	p := m.catalog.probes[probe]
-	perHit := time.Duration(m.costs.trapOf(p) + m.costs[p.kind].program)
-	return time.Duration(m.counters.hitsOf(probe))*perHit + m.counters.stackTimeOf(probe)
+	traps := m.counters.hitsOf(probe) * uint64(m.costs.trapOf(m.catalog.probes[probe]).Ns)
+	return time.Duration(traps) + m.counters.programTimeOf(probe)
 }
 
 // Overhead has an entry for each batch.

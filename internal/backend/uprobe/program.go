@@ -23,8 +23,8 @@ type program interface {
 	open(*ebpf.Collection) error
 	// addResults adds what it knows beyond the hits of each probe.
 	addResults(events []result.Event) error
-	// stop makes its maps hold still.
-	stop() error
+	// settle waits, after the run has stopped, for the hits that had begun.
+	settle() error
 	close()
 }
 
@@ -37,7 +37,7 @@ func (counting) bytesPerShard() int                  { return 0 }
 func (counting) configure(*blueprint) error          { return nil }
 func (counting) open(*ebpf.Collection) error         { return nil }
 func (counting) addResults([]result.Event) error     { return nil }
-func (counting) stop() error                         { return nil }
+func (counting) settle() error                       { return nil }
 func (counting) close()                              {}
 
 // blueprint is a BPF object that is being fitted to a run.

@@ -33,15 +33,20 @@ const (
 	sampleActionFlagACTION_STREAM         sampleActionFlag = 2
 	sampleActionFlagACTION_TIME           sampleActionFlag = 4
 	sampleActionFlagACTION_SETTLE_AT_EXIT sampleActionFlag = 8
-	sampleActionFlagACTION_SAVE_CALLER    sampleActionFlag = 16
+	sampleActionFlagACTION_COUNTS         sampleActionFlag = 16
 	sampleActionFlagACTION_ANNOUNCE       sampleActionFlag = 32
 	sampleActionFlagACTION_SAME_CALL      sampleActionFlag = 64
 	sampleActionFlagACTION_MEASURE        sampleActionFlag = 128
 	sampleActionFlagACTION_INTERNAL       sampleActionFlag = 256
 	sampleActionFlagACTION_HEADS_LOOP     sampleActionFlag = 512
-	sampleActionFlagACTION_COUNTS         sampleActionFlag = 1024
-	sampleActionFlagACTION_ENDS           sampleActionFlag = 2048
+	sampleActionFlagACTION_ENDS           sampleActionFlag = 1024
 )
+
+type sampleBucket struct {
+	_             structs.HostLayout
+	Count         uint64
+	UncertaintyNs uint64
+}
 
 type sampleBucketKey struct {
 	_      structs.HostLayout
@@ -50,12 +55,14 @@ type sampleBucketKey struct {
 	Bucket int32
 }
 
-type sampleClock struct {
-	_       structs.HostLayout
-	Epoch   uint64
-	Cost    uint64
-	Callees uint64
-}
+type sampleCallTable uint32
+
+const (
+	sampleCallTableTABLE_FRAMES sampleCallTable = 0
+	sampleCallTableTABLE_SPANS  sampleCallTable = 1
+	sampleCallTableTABLE_LOOPS  sampleCallTable = 2
+	sampleCallTableCALL_TABLES  sampleCallTable = 3
+)
 
 type sampleEntryKey struct {
 	_          structs.HostLayout
@@ -66,32 +73,38 @@ type sampleEntryKey struct {
 }
 
 type sampleEnvelope struct {
-	_        structs.HostLayout
-	Time     uint64
-	End      uint64
-	Duration uint64
-	Strand   uint64
-	Depth    int64
-	Caller   uint64
-	Pid      uint32
-	Tid      uint32
-	Site     uint32
-	ExitSite uint32
-	Slot     uint64
-	Comm     [16]uint8
+	_           structs.HostLayout
+	Time        uint64
+	End         uint64
+	Duration    uint64
+	Uncertainty uint64
+	Strand      uint64
+	Depth       int64
+	Caller      uint64
+	Pid         uint32
+	Tid         uint32
+	Site        uint32
+	ExitSite    uint32
+	Slot        uint64
+	Comm        [16]uint8
 }
 
 type sampleEventTally struct {
-	_          structs.HostLayout
-	Sums       sampleTally
-	Finished   uint64
-	Undecided  uint64
-	Strayed    uint64
-	Missed     uint64
-	Overflow   uint64
-	Streamed   uint64
-	Lost       uint64
-	Candidates uint64
+	_              structs.HostLayout
+	Sums           sampleTally
+	Finished       uint64
+	Undecided      uint64
+	Abandoned      uint64
+	Unpaired       uint64
+	Popped         uint64
+	ChangedThreads uint64
+	LostClocks     uint64
+	Missed         uint64
+	MissedExits    uint64
+	Overflow       uint64
+	Streamed       uint64
+	Lost           uint64
+	Candidates     uint64
 }
 
 type sampleField struct {
@@ -116,23 +129,29 @@ type sampleKey struct {
 }
 
 type sampleMachine struct {
-	_           structs.HostLayout
-	Users       uint32
-	Top         uint32
-	Failure     uint32
-	TrapNs      uint32
-	Stack       [64]uint64
-	Registers   sampleRegisters
-	Now         uint64
-	GroupsMade  uint64
-	StackNs     uint64
-	Strand      uint64
-	StackBase   uint64
-	Process     uint32
-	InGoroutine uint32
-	Epoch       uint64
-	Cost        uint64
-	Callees     uint64
+	_             structs.HostLayout
+	Users         uint32
+	Top           uint32
+	Failure       uint32
+	Trap          sampleTrap
+	UncertaintyNs uint32
+	_             [4]byte
+	Stack         [64]uint64
+	Registers     sampleRegisters
+	Now           uint64
+	GroupsMade    uint64
+	SpentNs       uint64
+	Strand        uint64
+	StackBase     uint64
+	Process       uint32
+	InGoroutine   uint32
+	Clock         struct {
+		_           structs.HostLayout
+		Epoch       uint64
+		Cost        uint64
+		Uncertainty uint64
+		Callees     uint64
+	}
 	CalleesSeen uint64
 }
 
@@ -200,15 +219,19 @@ type sampleProbe struct {
 	_           structs.HostLayout
 	FirstAction uint32
 	Actions     uint32
-	TrapNs      uint32
+	Trap        sampleTrap
 	InGoroutine uint32
 }
 
 type sampleRecord struct {
-	_           structs.HostLayout
-	Epoch       uint64
-	Cost        uint64
-	Callees     uint64
+	_     structs.HostLayout
+	Clock struct {
+		_           structs.HostLayout
+		Epoch       uint64
+		Cost        uint64
+		Uncertainty uint64
+		Callees     uint64
+	}
 	Facts       uint64
 	Weight      uint64
 	Bucket      int32
@@ -311,6 +334,24 @@ type sampleStep struct {
 	Arg    int64
 }
 
+type sampleStrand struct {
+	_     structs.HostLayout
+	Clock struct {
+		_           structs.HostLayout
+		Epoch       uint64
+		Cost        uint64
+		Uncertainty uint64
+		Callees     uint64
+	}
+	LastHit uint64
+}
+
+type sampleStrandKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Strand  uint64
+}
+
 type sampleTally struct {
 	_             structs.HostLayout
 	Row           uint64
@@ -319,9 +360,24 @@ type sampleTally struct {
 	TotalNs       uint64
 	SelfNs        uint64
 	CorrectionNs  uint64
+	UncertaintyNs uint64
 	InvertedMinNs uint64
 	MaxNs         uint64
 	Weight        uint64
+}
+
+type sampleTrap struct {
+	_                 structs.HostLayout
+	Ns                uint32
+	UncertaintyNs     uint32
+	ColdUncertaintyNs uint32
+}
+
+type sampleTurnover struct {
+	_               structs.HostLayout
+	Added           [3]uint64
+	Removed         [3]uint64
+	RestOfCacheLine [2]uint64
 }
 
 // Names of all BPF objects in the ELF.
@@ -330,7 +386,6 @@ type sampleTally struct {
 const (
 	sampleMapActions             = "actions"
 	sampleMapBuckets             = "buckets"
-	sampleMapClocks              = "clocks"
 	sampleMapEntries             = "entries"
 	sampleMapFrames              = "frames"
 	sampleMapGroups              = "groups"
@@ -339,20 +394,23 @@ const (
 	sampleMapMachines            = "machines"
 	sampleMapOpenSpans           = "open_spans"
 	sampleMapProbes              = "probes"
+	sampleMapProgramTimes        = "program_times"
 	sampleMapRecords             = "records"
 	sampleMapRing                = "ring"
 	sampleMapRoots               = "roots"
 	sampleMapShadows             = "shadows"
 	sampleMapStackEnds           = "stack_ends"
 	sampleMapStackScratches      = "stack_scratches"
-	sampleMapStackTimes          = "stack_times"
 	sampleMapSteps               = "steps"
+	sampleMapStrands             = "strands"
 	sampleMapTallies             = "tallies"
 	sampleMapTasks               = "tasks"
+	sampleMapTurnovers           = "turnovers"
 	sampleProgOnHit              = "on_hit"
 	sampleProgTaskBorn           = "task_born"
 	sampleProgTaskEnded          = "task_ended"
 	sampleProgTaskExeced         = "task_execed"
+	sampleVarCallTableType       = "call_table_type"
 	sampleVarEntryGeneration     = "entry_generation"
 	sampleVarEventCount          = "event_count"
 	sampleVarFieldType           = "field_type"
@@ -446,7 +504,6 @@ type sampleProgramSpecs struct {
 type sampleMapSpecs struct {
 	Actions        *ebpf.MapSpec `ebpf:"actions"`
 	Buckets        *ebpf.MapSpec `ebpf:"buckets"`
-	Clocks         *ebpf.MapSpec `ebpf:"clocks"`
 	Entries        *ebpf.MapSpec `ebpf:"entries"`
 	Frames         *ebpf.MapSpec `ebpf:"frames"`
 	Groups         *ebpf.MapSpec `ebpf:"groups"`
@@ -455,22 +512,25 @@ type sampleMapSpecs struct {
 	Machines       *ebpf.MapSpec `ebpf:"machines"`
 	OpenSpans      *ebpf.MapSpec `ebpf:"open_spans"`
 	Probes         *ebpf.MapSpec `ebpf:"probes"`
+	ProgramTimes   *ebpf.MapSpec `ebpf:"program_times"`
 	Records        *ebpf.MapSpec `ebpf:"records"`
 	Ring           *ebpf.MapSpec `ebpf:"ring"`
 	Roots          *ebpf.MapSpec `ebpf:"roots"`
 	Shadows        *ebpf.MapSpec `ebpf:"shadows"`
 	StackEnds      *ebpf.MapSpec `ebpf:"stack_ends"`
 	StackScratches *ebpf.MapSpec `ebpf:"stack_scratches"`
-	StackTimes     *ebpf.MapSpec `ebpf:"stack_times"`
 	Steps          *ebpf.MapSpec `ebpf:"steps"`
+	Strands        *ebpf.MapSpec `ebpf:"strands"`
 	Tallies        *ebpf.MapSpec `ebpf:"tallies"`
 	Tasks          *ebpf.MapSpec `ebpf:"tasks"`
+	Turnovers      *ebpf.MapSpec `ebpf:"turnovers"`
 }
 
 // sampleVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type sampleVariableSpecs struct {
+	CallTableType       *ebpf.VariableSpec `ebpf:"call_table_type"`
 	EntryGeneration     *ebpf.VariableSpec `ebpf:"entry_generation"`
 	EventCount          *ebpf.VariableSpec `ebpf:"event_count"`
 	FieldType           *ebpf.VariableSpec `ebpf:"field_type"`
@@ -532,7 +592,6 @@ func (o *sampleObjects) Close() error {
 type sampleMaps struct {
 	Actions        *ebpf.Map `ebpf:"actions"`
 	Buckets        *ebpf.Map `ebpf:"buckets"`
-	Clocks         *ebpf.Map `ebpf:"clocks"`
 	Entries        *ebpf.Map `ebpf:"entries"`
 	Frames         *ebpf.Map `ebpf:"frames"`
 	Groups         *ebpf.Map `ebpf:"groups"`
@@ -541,23 +600,24 @@ type sampleMaps struct {
 	Machines       *ebpf.Map `ebpf:"machines"`
 	OpenSpans      *ebpf.Map `ebpf:"open_spans"`
 	Probes         *ebpf.Map `ebpf:"probes"`
+	ProgramTimes   *ebpf.Map `ebpf:"program_times"`
 	Records        *ebpf.Map `ebpf:"records"`
 	Ring           *ebpf.Map `ebpf:"ring"`
 	Roots          *ebpf.Map `ebpf:"roots"`
 	Shadows        *ebpf.Map `ebpf:"shadows"`
 	StackEnds      *ebpf.Map `ebpf:"stack_ends"`
 	StackScratches *ebpf.Map `ebpf:"stack_scratches"`
-	StackTimes     *ebpf.Map `ebpf:"stack_times"`
 	Steps          *ebpf.Map `ebpf:"steps"`
+	Strands        *ebpf.Map `ebpf:"strands"`
 	Tallies        *ebpf.Map `ebpf:"tallies"`
 	Tasks          *ebpf.Map `ebpf:"tasks"`
+	Turnovers      *ebpf.Map `ebpf:"turnovers"`
 }
 
 func (m *sampleMaps) Close() error {
 	return _SampleClose(
 		m.Actions,
 		m.Buckets,
-		m.Clocks,
 		m.Entries,
 		m.Frames,
 		m.Groups,
@@ -566,16 +626,18 @@ func (m *sampleMaps) Close() error {
 		m.Machines,
 		m.OpenSpans,
 		m.Probes,
+		m.ProgramTimes,
 		m.Records,
 		m.Ring,
 		m.Roots,
 		m.Shadows,
 		m.StackEnds,
 		m.StackScratches,
-		m.StackTimes,
 		m.Steps,
+		m.Strands,
 		m.Tallies,
 		m.Tasks,
+		m.Turnovers,
 	)
 }
 
@@ -583,6 +645,7 @@ func (m *sampleMaps) Close() error {
 //
 // It can be passed to loadSampleObjects or ebpf.CollectionSpec.LoadAndAssign.
 type sampleVariables struct {
+	CallTableType       *ebpf.Variable `ebpf:"call_table_type"`
 	EntryGeneration     *ebpf.Variable `ebpf:"entry_generation"`
 	EventCount          *ebpf.Variable `ebpf:"event_count"`
 	FieldType           *ebpf.Variable `ebpf:"field_type"`

@@ -3,6 +3,7 @@ package uprobe
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -21,8 +22,11 @@ type sampling struct {
 	tables   *tables
 	reasons  *outcomeReasons
 
-	objects *ebpf.Collection
-	tallies tallies
+	objects  *ebpf.Collection
+	tallies  tallies
+	turnover turnover
+	// settled is set once the maps hold still for good.
+	settled atomic.Bool
 	// stream is used only if the options need the ring.
 	stream *stream
 }
@@ -39,7 +43,8 @@ func newSampling(c *catalog, options backend.Options, counters *counters) (*samp
 
 func (t *sampling) name() string                        { return "sampling" }
 func (t *sampling) spec() (*ebpf.CollectionSpec, error) { return loadSample() }
-func (t *sampling) bytesPerShard() int                  { return len(t.events) * int(unsafe.Sizeof(sampleEventTally{})) }
+
+func (t *sampling) bytesPerShard() int { return len(t.events) * int(unsafe.Sizeof(sampleEventTally{})) }
 
 func (t *sampling) configure(b *blueprint) error {
 	if err := t.configureReads(b); err != nil {
@@ -69,6 +74,9 @@ func (t *sampling) configure(b *blueprint) error {
 	slotsPerCPU := t.sizeSlots(b)
 	if options.Stacks != backend.NoStacks {
 		t.stream.mirrors = configureStacks(b, options, slotsPerCPU)
+	}
+	if tables.pairsCalls || options.Stacks != backend.NoStacks {
+		b.resize(sampleMapProgramTimes, int(b.Maps[sampleMapHits].MaxEntries))
 	}
 	t.sizeRing(b)
 	t.sizeCallTables(b)
@@ -112,6 +120,9 @@ func (t *sampling) open(objects *ebpf.Collection) (err error) {
 	if t.tallies.shards, err = mapArray[sampleEventTally](objects.Maps[sampleMapTallies]); err != nil {
 		return err
 	}
+	if err := t.turnover.open(objects); err != nil {
+		return err
+	}
 	if usesRing(t.options) {
 		if err := t.stream.open(); err != nil {
 			return err
@@ -127,21 +138,15 @@ func (t *sampling) open(objects *ebpf.Collection) (err error) {
 // tellCosts lets the program take the traps out of durations.
 func (t *sampling) tellCosts(costs costs) error {
 	for number, p := range t.probes {
-		t.tables.probes[number].TrapNs = uint32(costs.trapOf(p))
+		t.tables.probes[number].Trap = costs.trapOf(p)
 	}
 	return fillArray(t.objects.Maps[sampleMapProbes], t.tables.probes)
 }
 
-func (t *sampling) stop() error {
-	if err := t.objects.Variables[sampleVarStopped].Set(uint32(1)); err != nil {
-		return fmt.Errorf("cannot stop the probes: %w", err)
-	}
-	return t.awaitRunningHits()
-}
-
-// awaitRunningHits waits until no hit holds a slot. One can sleep on a page for
+// settle waits until no hit holds a slot. One can sleep on a page for
 // as long as a disk likes, so the wait is bounded.
-func (t *sampling) awaitRunningHits() error {
+func (t *sampling) settle() error {
+	defer t.settled.Store(true)
 	machines, err := mapArray[sampleMachine](t.objects.Maps[sampleMapMachines])
 	if err != nil {
 		return err
@@ -158,5 +163,6 @@ func (t *sampling) awaitRunningHits() error {
 
 func (t *sampling) close() {
 	t.tallies.shards.unmap()
+	t.turnover.shards.unmap()
 	t.stream.close()
 }

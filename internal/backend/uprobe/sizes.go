@@ -88,6 +88,7 @@ func (t *sampling) sizeTallies(b *blueprint) error {
 func (t *sampling) sizeCallTables(b *blueprint) {
 	// Each CPU keeps a stock of entries from an LRU map to itself.
 	stock := 256 * b.cpus
+	b.resize(sampleMapTurnovers, t.counters.shards)
 	if t.tables.hasLoops {
 		b.resize(sampleMapLooping, stock+1<<12)
 	}
@@ -98,7 +99,7 @@ func (t *sampling) sizeCallTables(b *blueprint) {
 	b.Maps[sampleMapFrames].ValueSize = uint32(frameSize)
 	if t.tables.pairsCalls {
 		b.resize(sampleMapFrames, stock+entriesFor(frameSize+entryOverhead, 1<<11, 1<<16))
-		b.resize(sampleMapClocks, stock+1<<13)
+		b.resize(sampleMapStrands, stock+1<<13)
 		b.resize(sampleMapOpenSpans, stock+1<<13)
 	}
 }

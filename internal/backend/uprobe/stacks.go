@@ -56,7 +56,6 @@ func configureStacks(b *blueprint, options backend.Options, slotsPerCPU int) *mi
 	b.settings[sampleVarOnRequest] = bit[uint32](options.Stacks == backend.RequestedStacks)
 	b.Maps[sampleMapStackScratches].MaxEntries = uint32(b.cpus * slotsPerCPU)
 	b.Maps[sampleMapShadows].MaxEntries = uint32(b.cpus * shadowsPerCPU * window / stackPageSize)
-	b.Maps[sampleMapStackTimes].MaxEntries = b.Maps[sampleMapHits].MaxEntries
 	b.Maps[sampleMapStackEnds].MaxEntries = uint32(knownEnds + 256*b.cpus)
 	return &mirrors{windowSize: window, bySlot: make([]*mirror, b.cpus*slotsPerCPU)}
 }

@@ -29,7 +29,10 @@ func (l *linker) describeEvents() []result.Event {
 	events := make([]result.Event, l.planEvents)
 	for number, e := range l.events[:l.planEvents] {
 		event := &events[number]
-		*event = result.Event{Name: e.Name, Status: result.OK, Notes: slices.Clip(e.Notes), Sites: -lostEntries[number]}
+		*event = result.Event{
+			Name: e.Name, Status: result.OK, Notes: slices.Clip(e.Notes), Sites: -lostEntries[number],
+			Span: e.Mode == plan.Spans,
+		}
 		for _, s := range e.Sites {
 			if s.Role.Counts() {
 				event.Sites++

@@ -3,6 +3,7 @@ package uprobe
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"time"
 	"unsafe"
 
@@ -77,7 +78,11 @@ func (s *stream) decodeHit(record []byte, hit *result.Hit) {
 	if e.Mode == plan.Hits {
 		return
 	}
-	hit.Depth, hit.Caller = envelope.Depth, envelope.Caller
+	hit.Depth, hit.Caller, hit.Span = envelope.Depth, envelope.Caller, e.Mode == plan.Spans
+	// A kernel return probe puts its trampoline, which starts a page, in place of the return address.
+	if hit.Caller%uint64(os.Getpagesize()) == 0 {
+		hit.Caller = 0
+	}
 	if envelope.ExitSite == noSite {
 		hit.Opening = true
 		return
@@ -88,7 +93,7 @@ func (s *stream) decodeHit(record []byte, hit *result.Hit) {
 		hit.Time, hit.Site = envelope.End, exit.Label
 		return
 	}
-	hit.Timed, hit.Duration, hit.End = true, envelope.Duration, envelope.End
+	hit.Timed, hit.Duration, hit.Uncertainty, hit.End = true, envelope.Duration, envelope.Uncertainty, envelope.End
 }
 
 func (s *stream) Streamed() (counts backend.StreamCounts) {
@@ -139,9 +144,9 @@ func (s *stream) decodeStack(record []byte, hit *backend.StackedHit) *sampleStac
 	hit.Key, hit.Weight = record[envelopeSize:], int64(state.Weight)
 	hit.Measured = p.tables.flags[entry.event]&sampleActionFlagACTION_MEASURE != 0
 	hit.Bucket, hit.Unavailable = state.Bucket, state.Bucket == noBucket
-	if isTimed(p.events[entry.event]) {
+	if p.events[entry.event].IsTimed() {
 		hit.Timed, hit.Duration, hit.Self = true, envelope.Duration, state.SelfNs
-		hit.Correction = envelope.End - envelope.Time - envelope.Duration
+		hit.Correction, hit.Uncertainty = envelope.End-envelope.Time-envelope.Duration, envelope.Uncertainty
 	}
 	return state
 }

@@ -34,8 +34,6 @@ type tableBuilder struct {
 
 func usesRing(o backend.Options) bool { return o.Stream || o.Stacks != backend.NoStacks }
 
-func isTimed(e *plan.Event) bool { return e.Mode == plan.Calls || e.Mode == plan.Spans }
-
 // onlyCounts reports whether the counting program is enough.
 func onlyCounts(events []*plan.Event, options backend.Options) bool {
 	return !slices.ContainsFunc(events, func(e *plan.Event) bool { return !isPlainCount(e, options) })
@@ -172,20 +170,18 @@ func (t *tableBuilder) flagsOf(event int, sites []site) (flags sampleActionFlag)
 			flags |= flag
 		}
 	}
-	set(sampleActionFlagACTION_TIME, isTimed(e))
+	set(sampleActionFlagACTION_TIME, e.IsTimed())
 	if t.calibrates(event) {
 		return flags | sampleActionFlagACTION_INTERNAL
 	}
 	set(sampleActionFlagACTION_STREAM, usesRing(t.options))
-	set(sampleActionFlagACTION_ANNOUNCE, t.options.Announce && isTimed(e))
+	set(sampleActionFlagACTION_ANNOUNCE, t.options.Announce && e.IsTimed())
 	set(sampleActionFlagACTION_MEASURE, hasValue(e, t.options.Histogram))
-	set(sampleActionFlagACTION_SETTLE_AT_EXIT, e.Mode == plan.Returns || isTimed(e) && t.options.Slower > 0)
+	set(sampleActionFlagACTION_SETTLE_AT_EXIT, e.Mode == plan.Returns || e.IsTimed() && t.options.Slower > 0)
 	kernelGroups := !t.options.Stream && t.options.Stacks != backend.GroupedStacks
 	for _, s := range sites {
 		set(sampleActionFlagACTION_GROUP, kernelGroups && len(s.layout.values)+len(s.layout.constants) > 0)
 		set(sampleActionFlagACTION_SETTLE_AT_EXIT, !s.Role.Counts() && len(s.Values)+len(s.Comparisons) > 0)
-		checksCaller := s.Role == plan.TailReturn || s.Role == plan.Landing
-		set(sampleActionFlagACTION_SAVE_CALLER, t.options.Announce || checksCaller)
 	}
 	return flags
 }

@@ -1,6 +1,8 @@
 package uprobe
 
 import (
+	"slices"
+
 	"utrace/internal/backend"
 	"utrace/internal/plan"
 	"utrace/internal/result"
@@ -19,17 +21,15 @@ func (t *tallies) of(event int) (sum sampleEventTally) {
 		// An exit raises Calls and then Finished, and an entry comes before both.
 		shard := &t.shards[i]
 		sum.Finished += shard.Finished
-		sum.Sums.Calls += shard.Sums.Calls
-		sum.Sums.Hits += shard.Sums.Hits
-		sum.Sums.TotalNs += shard.Sums.TotalNs
-		sum.Sums.SelfNs += shard.Sums.SelfNs
-		sum.Sums.CorrectionNs += shard.Sums.CorrectionNs
-		sum.Sums.InvertedMinNs = max(sum.Sums.InvertedMinNs, shard.Sums.InvertedMinNs)
-		sum.Sums.MaxNs = max(sum.Sums.MaxNs, shard.Sums.MaxNs)
-		sum.Sums.Weight += shard.Sums.Weight
+		sum.Sums.add(&shard.Sums)
 		sum.Undecided += shard.Undecided
-		sum.Strayed += shard.Strayed
+		sum.Abandoned += shard.Abandoned
+		sum.Unpaired += shard.Unpaired
+		sum.Popped += shard.Popped
+		sum.ChangedThreads += shard.ChangedThreads
+		sum.LostClocks += shard.LostClocks
 		sum.Missed += shard.Missed
+		sum.MissedExits += shard.MissedExits
 		sum.Overflow += shard.Overflow
 		sum.Streamed += shard.Streamed
 		sum.Lost += shard.Lost
@@ -37,67 +37,121 @@ func (t *tallies) of(event int) (sum sampleEventTally) {
 	return sum
 }
 
+func (t *sampleTally) add(other *sampleTally) {
+	t.Calls += other.Calls
+	t.Hits += other.Hits
+	t.TotalNs += other.TotalNs
+	t.SelfNs += other.SelfNs
+	t.CorrectionNs += other.CorrectionNs
+	t.UncertaintyNs += other.UncertaintyNs
+	t.InvertedMinNs = max(t.InvertedMinNs, other.InvertedMinNs)
+	t.MaxNs = max(t.MaxNs, other.MaxNs)
+	t.Weight += other.Weight
+}
+
+// eventReading is all that the maps held of one event.
+type eventReading struct {
+	number int
+	tally  sampleEventTally
+	// grouped sums its groups.
+	grouped sampleTally
+	// final is set if the run had stopped.
+	final bool
+}
+
 func (t *sampling) addResults(events []result.Event) error {
+	final := t.settled.Load()
 	// Histograms are read first: they then hold no call that the tallies lack.
 	histograms, err := t.readHistograms()
 	if err != nil {
 		return err
 	}
-	if err := t.readGroups(events, histograms); err != nil {
+	grouped, err := t.readGroups(events, histograms)
+	if err != nil {
 		return err
 	}
 	for number := range events {
 		if !t.tables.plain[number] {
-			t.addTally(&events[number], number, histograms)
+			reading := eventReading{number, t.tallies.of(number), grouped[number], final}
+			unfinished := t.addCounts(&events[number], &reading)
+			t.addMeasures(&events[number], &reading, unfinished, histograms)
 		}
 	}
 	return nil
 }
 
-func (t *sampling) addTally(event *result.Event, number int, histograms histograms) {
-	e, flags, tally := t.events[number], t.tables.flags[number], t.tallies.of(number)
-	sums := tally.Sums
-	// A live run can be read between the steps of a hit.
-	finished := max(tally.Finished, sums.Calls)
-	unfinished := max(sums.Hits, finished) - finished
+// addCounts sets counts that only grow, so that intervals add up, and that agree
+// with the groups as those were read. It returns the number of unfinished calls.
+func (t *sampling) addCounts(event *result.Event, r *eventReading) (unfinished uint64) {
+	e, flags, tally := t.events[r.number], t.tables.flags[r.number], &r.tally
+	inKernel, byStack := flags&sampleActionFlagACTION_GROUP != 0, t.options.Stacks == backend.GroupedStacks
+	atExit := flags&sampleActionFlagACTION_SETTLE_AT_EXIT != 0
+	calls := tally.Sums.Calls + r.grouped.Calls
 
-	event.Count = sums.Hits
-	if flags&sampleActionFlagACTION_SETTLE_AT_EXIT != 0 {
-		event.Count = sums.Calls + unfinished
-	}
-	event.Undecided, event.Weight = tally.Undecided, int64(sums.Weight)
+	event.Grouped = inKernel || byStack
+	event.Undecided, event.Weight = tally.Undecided, int64(tally.Sums.Weight+r.grouped.Weight)
 	event.AddOverflow(tally.Overflow, "the table of groups is full; --groups makes it larger")
-	event.Grouped = flags&sampleActionFlagACTION_GROUP != 0 || t.options.Stacks == backend.GroupedStacks
 	switch {
-	case e.Mode == plan.Returns:
-		event.Count = sums.Calls
-		event.Unreturned = unfinished + tally.Missed
-	case e.Condition != nil:
-		event.Undecided += tally.Missed
+	case inKernel:
+		event.Count = r.grouped.Hits + tally.Overflow
+	case atExit:
+		event.Count = calls
 	default:
-		event.Count += tally.Missed
-		unfinished += tally.Missed
-		if event.Grouped {
-			event.AddOverflow(tally.Missed, "some hits came while too many others were in progress on their CPU")
-		}
+		event.Count = tally.Sums.Hits
 	}
+	// A live run can be read between the steps of a hit.
+	begun, ended := event.Count, calls
+	if atExit {
+		begun, ended = tally.Sums.Hits, max(tally.Finished, calls)
+	}
+	unfinished = max(begun, ended) - ended
+
+	if e.Mode == plan.Returns {
+		// A call that is still open may yet return.
+		event.Unreturned = min(tally.Abandoned, unfinished) + tally.Missed
+		if r.final {
+			event.Unreturned = unfinished + tally.Missed
+		}
+		return unfinished + tally.Missed
+	}
+	// Nor is it known yet whether an open call will count, or in which group.
+	if e.IsTimed() && r.final && atExit {
+		event.Count += unfinished
+	}
+	if e.IsTimed() && r.final && byStack {
+		event.AddOverflow(unfinished, "a call's stack is taken when it ends, so unfinished calls are overflow")
+	}
+	if e.Condition != nil {
+		event.Undecided += tally.Missed
+		return unfinished
+	}
+	event.Count += tally.Missed
+	if event.Grouped {
+		event.AddOverflow(tally.Missed, "the table of hits in progress on one CPU filled")
+	}
+	return unfinished + tally.Missed
+}
+
+func (t *sampling) addMeasures(event *result.Event, r *eventReading, unfinished uint64, histograms histograms) {
 	if event.Status == result.Skipped {
 		return
 	}
-	if isTimed(e) {
-		event.Latency = histograms.latency(uint64(number), sums)
+	e, flags := t.events[r.number], t.tables.flags[r.number]
+	if e.IsTimed() {
+		sums := r.tally.Sums
+		sums.add(&r.grouped)
+		event.Latency = histograms.latency(uint64(r.number), sums)
 		event.Latency.Unfinished = unfinished
-		if tally.Strayed > 0 {
-			event.Notes = append(event.Notes, "some calls changed threads, or ran among too many to keep apart: "+
-				"their times include the probes inside them, and their self times their callees")
-		}
-		if t.options.Stacks == backend.GroupedStacks {
-			event.AddOverflow(max(sums.Hits, finished)-finished,
-				"a call's stack is taken when it ends, so unfinished calls are overflow")
-		}
+		explainDurations(event, &r.tally)
+	}
+	if e.Mode != plan.Hits && unfinished > 0 {
+		t.explainUnfinished(event, e, &r.tally)
+	}
+	if t.tables.hasLoops && slices.ContainsFunc(e.Sites, func(s plan.Site) bool { return s.HeadsLoop }) {
+		t.checkLoops(event)
 	}
 	if flags&sampleActionFlagACTION_MEASURE != 0 {
-		event.Histogram = histograms.values(uint64(number), t.options.Histogram)
+		event.Histogram = histograms.values(uint64(r.number), t.options.Histogram)
 	}
 	if flags&(sampleActionFlagACTION_TIME|sampleActionFlagACTION_MEASURE) != 0 {
 		event.BucketsFull = histograms.buckets >= int(t.objects.Maps[sampleMapBuckets].MaxEntries())

@@ -97,7 +97,7 @@ func (t *tracer) loadProgram(options backend.Options) error {
 	if t.objects, err = b.load(options.Link); err != nil {
 		return err
 	}
-	if err := t.counters.open(t.objects, options.Stacks != backend.NoStacks); err != nil {
+	if err := t.counters.open(t.objects); err != nil {
 		return err
 	}
 	return t.program.open(t.objects)
@@ -123,7 +123,12 @@ func (t *tracer) Snapshot() (*result.Snapshot, error) {
 	return snapshot, nil
 }
 
-func (t *tracer) Stop() error { return t.program.stop() }
+func (t *tracer) Stop() error {
+	if err := t.objects.Variables[sampleVarStopped].Set(uint32(1)); err != nil {
+		return fmt.Errorf("cannot stop the probes: %w", err)
+	}
+	return t.program.settle()
+}
 
 func (t *tracer) Close(progress func(closed, total int)) {
 	t.linker.releaseAll()

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"slices"
+
 	"utrace/internal/plan"
 	"utrace/internal/render"
 )
@@ -26,7 +28,7 @@ func textHits(stream Stream) render.HitFormat {
 	for _, e := range stream.Events {
 		filtered = filtered || e.Condition != nil
 		lines.EventWidth = max(lines.EventWidth, len(e.Name))
-		lines.Timed = lines.Timed || e.Mode == plan.Calls || e.Mode == plan.Spans
+		lines.Timed = lines.Timed || e.IsTimed()
 	}
 	if stream.Tree {
 		return &render.Tree{TextLines: lines, Unfiltered: !filtered}
@@ -36,7 +38,9 @@ func textHits(stream Stream) render.HitFormat {
 
 func jsonHits(Stream) render.HitFormat { return &render.JSONLines{} }
 
-func csvHits(stream Stream) render.HitFormat { return &render.CSVLines{Stacks: stream.Stacks} }
+func csvHits(stream Stream) render.HitFormat {
+	return &render.CSVLines{Stacks: stream.Stacks, Timed: slices.ContainsFunc(stream.Events, (*plan.Event).IsTimed)}
+}
 
 func perfettoHits(stream Stream) render.HitFormat {
 	timeline := &render.Perfetto{Spans: map[string]bool{}}

@@ -35,10 +35,12 @@ func (m *model) detail(r *row) []line {
 		p.add("note: %s", render.Escape(note))
 	}
 	if l := r.Latency; l != nil && l.Calls > 0 {
-		d := render.FormatDuration
-		figures := fmt.Sprintf("min %s  mean %s  p50 %s  p99 %s  max %s  unfinished %d",
-			d(l.Min), d(r.mean), d(l.Percentile(50)), d(r.p99), d(l.Max), l.Unfinished)
+		d := render.FormatFigure
+		figures := fmt.Sprintf("min %s  mean %s +-%s  p50 %s  p99 %s  max %s  unfinished %d",
+			d(l.FigureAt(l.Min)), d(r.mean), render.FormatDuration(r.mean.Uncertainty),
+			d(l.FigureAt(l.Percentile(50))), d(r.p99), d(l.FigureAt(l.Max)), l.Unfinished)
 		p.section("Duration", append([]string{figures}, render.DrawDurations(l)...))
+		p.add("  %s", render.TooShortLegend)
 	}
 	if r.Histogram != nil {
 		p.section("Histogram of "+render.Escape(r.Histogram.Name), render.DrawValues(r.Histogram))

@@ -37,7 +37,7 @@ type row struct {
 	// rates holds the hits a second of the latest intervals, oldest first.
 	rates []float64
 	// mean and p99 are over the whole run; a percentile is too dear to find at each comparison.
-	mean, p99, total uint64
+	mean, p99, total result.Figure
 }
 
 func (r *row) rate() float64 {
@@ -92,7 +92,8 @@ func (m *model) update(snapshot *result.Snapshot) {
 		r.Event = event
 		if event.Latency != nil {
 			m.timed = true
-			r.mean, r.p99, r.total = event.Latency.Mean(), event.Latency.Percentile(99), event.Latency.Total
+			l := event.Latency
+			r.mean, r.p99, r.total = l.MeanFigure(), l.FigureAt(l.Percentile(99)), l.SumFigure(l.Total)
 		}
 	}
 	m.snapshot = snapshot
@@ -118,11 +119,11 @@ func (m *model) compare(a, b *row) (result int) {
 	case byRate:
 		result = cmp.Compare(b.rate(), a.rate())
 	case byMean:
-		result = cmp.Compare(b.mean, a.mean)
+		result = cmp.Compare(b.mean.Value, a.mean.Value)
 	case byP99:
-		result = cmp.Compare(b.p99, a.p99)
+		result = cmp.Compare(b.p99.Value, a.p99.Value)
 	case byTotal:
-		result = cmp.Compare(b.total, a.total)
+		result = cmp.Compare(b.total.Value, a.total.Value)
 	case byName:
 		result = strings.Compare(a.Name, b.Name)
 	}

@@ -37,12 +37,12 @@ type column struct {
 }
 
 func columns() []column {
-	duration := func(of func(*row) uint64) func(*row) string {
+	duration := func(of func(*row) result.Figure) func(*row) string {
 		return func(r *row) string {
 			if r.Latency == nil || r.Latency.Calls == 0 {
 				return "-"
 			}
-			return render.FormatDuration(of(r))
+			return render.FormatFigure(of(r))
 		}
 	}
 	return []column{
@@ -53,9 +53,9 @@ func columns() []column {
 			}
 			return render.FormatCount(r.Count)
 		}},
-		{byMean, "MEAN", 7, duration(func(r *row) uint64 { return r.mean })},
-		{byP99, "P99", 7, duration(func(r *row) uint64 { return r.p99 })},
-		{byTotal, "TOTAL", 7, duration(func(r *row) uint64 { return r.total })},
+		{byMean, "MEAN", 7, duration(func(r *row) result.Figure { return r.mean })},
+		{byP99, "P99", 7, duration(func(r *row) result.Figure { return r.p99 })},
+		{byTotal, "TOTAL", 7, duration(func(r *row) result.Figure { return r.total })},
 	}
 }
 

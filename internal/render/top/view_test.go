@@ -42,7 +42,7 @@ func TestAnyKeysOnAnyScreenGiveSafeLinesThatFit(t *testing.T) {
 		e := result.Event{Name: text.Draw(t, "name"), Status: result.Partial, Reasons: []reason.Reason{reason.KernelRefused.Because(text.Draw(t, "reason"))}, Count: 1}
 		if rapid.Bool().Draw(t, "timed") {
 			e.Latency = &result.Latency{}
-			e.Latency.Add(rapid.Uint64Max(1<<40).Draw(t, "duration"))
+			e.Latency.Add(rapid.Uint64Max(1<<40).Draw(t, "duration"), 500)
 		}
 		stack := &result.Stack{Cut: "too deep"}
 		for _, name := range rapid.SliceOfN(text, 0, 3).Draw(t, "frames") {
