@@ -8,6 +8,7 @@ import (
 )
 
 // Code names a kind of reason. Once released, a code keeps its meaning.
+// The comment on each code is its entry in the manual: see manual_test.go.
 type Code string
 
 // Reason is a code with its text. The zero value stands for no reason.

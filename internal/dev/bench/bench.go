@@ -39,7 +39,8 @@ func runOne(ctx context.Context, tools string, total *score, run func(*bench)) (
 	b.folder, err = os.MkdirTemp(tools, "")
 	b.check(err)
 	defer os.RemoveAll(b.folder)
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", tools, "./cmd/utrace", "./internal/dev/bench/bare")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", tools,
+		"./cmd/utrace", "./internal/dev/bench/bare")
 	build.Dir, build.Env, build.Stderr = fixture.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	b.check(build.Run())
 	run(b)

@@ -52,7 +52,8 @@ func varsScale(b *bench) {
 	}
 	small, large := link(fewUnits), link(10*fewUnits)
 	for _, point := range []string{"main", "main.c:3"} {
-		once, tenfold := b.medianRun(9, b.utrace, "vars", small+":"+point), b.medianRun(9, b.utrace, "vars", large+":"+point)
+		once := b.medianRun(9, b.utrace, "vars", small+":"+point)
+		tenfold := b.medianRun(9, b.utrace, "vars", large+":"+point)
 		b.figure("vars "+point+", 50 units", milliseconds(once.wall), "ms")
 		b.figure("vars "+point+", 500 units", milliseconds(tenfold.wall), "ms")
 		b.atMost("vars "+point+", ten times the debug info", ratio(tenfold.wall, once.wall), 5, "x")
@@ -71,7 +72,8 @@ func fillerSource() string {
 			fmt.Fprintf(&source, "\tlong member%d;\n", m)
 		}
 		fmt.Fprintf(&source, "};\n__attribute__((used)) static long function%d(struct record%[1]d *r, long n)\n", f)
-		source.WriteString("{\n\tlong sum = 0;\n\tfor (long i = 0; i < n; i++)\n\t\tsum = mix(sum, mix(r[i].member1, i));\n\treturn sum;\n}\n")
+		source.WriteString("{\n\tlong sum = 0;\n\tfor (long i = 0; i < n; i++)\n" +
+			"\t\tsum = mix(sum, mix(r[i].member1, i));\n\treturn sum;\n}\n")
 	}
 	return source.String()
 }

@@ -51,7 +51,8 @@ func latency(b *bench) {
 	}
 
 	workload := workloadOf(200)
-	times := b.leastOwnTimes(5, workload, timing(workload, "instructions"), timing(workload, "kernel"), bpftrace(workload))
+	times := b.leastOwnTimes(5, workload,
+		timing(workload, "instructions"), timing(workload, "kernel"), bpftrace(workload))
 	b.figure("added to a call, --returns=instructions", times[1]-times[0], "ns")
 	b.figure("added to a call, --returns=kernel", times[2]-times[0], "ns")
 	b.figure("added to a call, bpftrace", times[3]-times[0], "ns")

@@ -56,7 +56,8 @@ func isolate() error {
 		if err != nil {
 			return err
 		}
-		return syscall.Exec(unshare, append([]string{"unshare", "-m", self}, os.Args[1:]...), append(os.Environ(), isolatedVariable+"=1"))
+		words := append([]string{"unshare", "-m", self}, os.Args[1:]...)
+		return syscall.Exec(unshare, words, append(os.Environ(), isolatedVariable+"=1"))
 	}
 	for kind, folder := range map[string]string{"tracefs": "/sys/kernel/tracing", "debugfs": "/sys/kernel/debug"} {
 		if err := unix.Mount(kind, folder, kind, 0, ""); err != nil && !errors.Is(err, unix.EBUSY) {

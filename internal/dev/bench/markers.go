@@ -22,7 +22,8 @@ func init() {
 // scan times the listing of every marker on the system, with a warm page cache.
 func scan(b *bench) {
 	deep, flat := index.SystemFolders()
-	find := `{ find ` + strings.Join(deep, " ") + ` -type f -print0; find ` + strings.Join(flat, " ") + ` -maxdepth 1 -type f -print0; }`
+	find := `{ find ` + strings.Join(deep, " ") + ` -type f -print0; ` +
+		`find ` + strings.Join(flat, " ") + ` -maxdepth 1 -type f -print0; }`
 	b.run(b.utrace, "list")
 	readelf := b.medianRun(3, "sh", "-c", find+` 2>/dev/null | xargs -0 readelf -n 2>/dev/null | grep -c NT_STAPSDT`)
 	cold := b.medianRun(7, b.utrace, "list", "--no-cache")

@@ -47,7 +47,8 @@ func (b *bench) leastOwnTimes(rounds int, commands ...[]string) []float64 {
 
 // quietly is `utrace stat` with its report in a file.
 func (b *bench) quietly(workload []string, args ...string) []string {
-	return slices.Concat([]string{b.utrace, "stat", "-j", "-o", filepath.Join(b.folder, "stat.json")}, args, []string{"--"}, workload)
+	stat := []string{b.utrace, "stat", "-j", "-o", filepath.Join(b.folder, "stat.json")}
+	return slices.Concat(stat, args, []string{"--"}, workload)
 }
 
 func jsonLines[Row any](b *bench, text string) (rows []Row) {
@@ -68,7 +69,8 @@ func placement(b *bench) {
 	// Debian builds libstdc++ with -fcf-protection.
 	library := b.copy("/usr/lib/x86_64-linux-gnu/libstdc++.so.6")
 	streams := b.build(fixture.Program{Compiler: "g++", Sources: []string{"place/streams.cc"}, Flags: []string{"-O2"}})
-	b.comparePlacements("libstdc++", 0.4, library, "/usr/bin/env", "LD_LIBRARY_PATH="+filepath.Dir(library), streams, "2000")
+	b.comparePlacements("libstdc++", 0.4, library,
+		"/usr/bin/env", "LD_LIBRARY_PATH="+filepath.Dir(library), streams, "2000")
 
 	workload := b.build(fixture.Program{Compiler: "go", Sources: []string{"place/workload/main.go"}})
 	b.comparePlacements("Go", 0.4, workload, workload, "40")
@@ -92,7 +94,8 @@ func (b *bench) comparePlacements(name string, target float64, file string, work
 		definitions = append(definitions, fmt.Sprintf("f%d=%#x", i, f.offset))
 	}
 	ours = b.leastOwnTimes(3, b.quietly(workload, append(probes, "--no-inlines")...))[0] - untraced
-	bpftrace := b.ownTime("bpftrace", "--unsafe", "-e", strings.Join(uprobes, ",")+" { @ = count(); }", "-c", strings.Join(workload, " ")) - untraced
+	script := strings.Join(uprobes, ",") + " { @ = count(); }"
+	bpftrace := b.ownTime("bpftrace", "--unsafe", "-e", script, "-c", strings.Join(workload, " ")) - untraced
 	b.figure(name+", 40 hottest: utrace / bpftrace", ours/bpftrace, "x")
 	b.withPerfProbes(file, definitions, func(events string) {
 		perf := b.ownTime(slices.Concat([]string{"perf", "stat", "-e", events, "--"}, workload)...) - untraced
@@ -100,6 +103,7 @@ func (b *bench) comparePlacements(name string, target float64, file string, work
 	})
 }
 
+// countedFunction is a row of stat's JSON, with the place of its function.
 type countedFunction struct {
 	Event           string
 	Count           int64
@@ -122,8 +126,10 @@ func (b *bench) hottest(n int) (functions []countedFunction) {
 	for _, f := range rows {
 		sites := jsonLines[listing](b, b.run(b.utrace, "list", "-j", "--no-inlines", f.Event).stdout)[0].Sites
 		f.address, f.offset = sites[0].Address-sites[0].Moved, sites[0].Offset-sites[0].Moved
-		if len(sites) == 1 && !slices.ContainsFunc(functions, func(alias countedFunction) bool { return alias.address == f.address }) {
-			if functions = append(functions, f); len(functions) == n {
+		isAlias := func(other countedFunction) bool { return other.address == f.address }
+		if len(sites) == 1 && !slices.ContainsFunc(functions, isAlias) {
+			functions = append(functions, f)
+			if len(functions) == n {
 				break
 			}
 		}

@@ -20,7 +20,8 @@ func mallocStacks(b *bench) {
 		command []string
 	}{
 		{"zsh", []string{"zsh", "-fc", `f() { local -a a; a=(${(s: :)1}); : ${a[2]}; }; repeat 1000 f "x y z"`}},
-		{"python3.11", []string{"/usr/bin/python3.11", "-c", "import argparse, asyncio, json; [json.dumps(list(range(n))) for n in range(1000)]"}},
+		{"python3.11", []string{"/usr/bin/python3.11", "-c",
+			"import argparse, asyncio, json; [json.dumps(list(range(n))) for n in range(1000)]"}},
 	} {
 		command := slices.Concat([]string{"--", "env", "LD_LIBRARY_PATH=" + filepath.Dir(libc)}, job.command)
 		stat := []string{b.utrace, "stat", "-e", libc + ":malloc", "--by", "stack", "-o-"}
@@ -30,7 +31,8 @@ func mallocStacks(b *bench) {
 		data := filepath.Join(b.newFolder(), "perf.data")
 		var record time.Duration
 		b.withPerfProbes(libc, []string{"malloc"}, func(events string) {
-			record = b.medianRun(3, slices.Concat([]string{"perf", "record", "--call-graph", "dwarf", "-e", events, "-o", data}, command)...).wall
+			perf := []string{"perf", "record", "--call-graph", "dwarf", "-e", events, "-o", data}
+			record = b.medianRun(3, slices.Concat(perf, command)...).wall
 		})
 		perf := record + b.run("perf", "report", "--stdio", "-i", data).wall
 		plainPerf := record + b.medianRun(3, "perf", "report", "--stdio", "--no-inline", "-i", data).wall

@@ -68,9 +68,11 @@ func (b *bench) functionOffsets(path, prefix string) string {
 // manyFunctions counts every function of a large program, with few descriptors.
 func manyFunctions(b *bench) {
 	measure := func(functions int) sample {
-		program := b.build(fixture.Program{Sources: []string{"bench/many.c"}, Flags: []string{fmt.Sprint("-DFUNCTIONS=", functions)}})
+		flags := []string{fmt.Sprint("-DFUNCTIONS=", functions)}
+		program := b.build(fixture.Program{Sources: []string{"bench/many.c"}, Flags: flags})
 		s := medianOf(5, func() sample {
-			return b.runWithMemory("prlimit", "--nofile=64", b.utrace, "stat", "-x,", "-o", "-", "-e", program+":step_*", "--", program)
+			return b.runWithMemory("prlimit", "--nofile=64",
+				b.utrace, "stat", "-x,", "-o", "-", "-e", program+":step_*", "--", program)
 		})
 		if once := strings.Count("\n"+s.stdout, "\n1,"); once != functions {
 			b.failf("%d of %d functions were counted once", once, functions)

@@ -44,7 +44,8 @@ func (s *service) findLeftover() error {
 // leftoverIn compares a process's code and semaphores with its file's. One that
 // has exited meanwhile has none.
 func leftoverIn(pid string, file *object.File) string {
-	if status, _ := os.ReadFile("/proc/" + pid + "/status"); bytes.Contains(bytes.ToLower(status), []byte("state:\tt")) {
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
+	if bytes.Contains(bytes.ToLower(status), []byte("state:\tt")) {
 		return "a stop"
 	}
 	number, _ := strconv.Atoi(pid)
@@ -60,12 +61,14 @@ func leftoverIn(pid string, file *object.File) string {
 			continue
 		}
 		bias := m.Start + text.Offset - m.Offset - text.Addr
-		for what, section := range map[string]*elf.Section{"a breakpoint": text, "a raised semaphore": file.ELF.Section(".probes")} {
+		sections := map[string]*elf.Section{"a breakpoint": text, "a raised semaphore": file.ELF.Section(".probes")}
+		for what, section := range sections {
 			if section == nil {
 				continue
 			}
 			loaded := make([]byte, section.Size)
-			if _, err := memory.ReadAt(loaded, int64(bias+section.Addr)); err == nil && !bytes.Equal(loaded, file.Stored(section)) {
+			_, err := memory.ReadAt(loaded, int64(bias+section.Addr))
+			if err == nil && !bytes.Equal(loaded, file.Stored(section)) {
 				return what
 			}
 		}

@@ -24,6 +24,7 @@ import (
 	"utrace/internal/dev/fixture"
 )
 
+// soak holds the settings of one soak test.
 type soak struct {
 	utrace string
 	cycles int
@@ -96,8 +97,11 @@ func (s soak) underLoad(ctx context.Context, target *service) error {
 	return errors.Join(err, <-loadFailure)
 }
 
-func (s soak) command(ctx context.Context, target *service, run []string, more ...string) (*exec.Cmd, *strings.Builder) {
-	command := exec.CommandContext(ctx, s.utrace, slices.Concat(run, []string{"-p", target.pid, "-o", os.DevNull}, more)...)
+func (s soak) command(
+	ctx context.Context, target *service, run []string, more ...string,
+) (*exec.Cmd, *strings.Builder) {
+	args := slices.Concat(run, []string{"-p", target.pid, "-o", os.DevNull}, more)
+	command := exec.CommandContext(ctx, s.utrace, args...)
 	var messages strings.Builder
 	command.Stderr = &messages
 	return command, &messages
@@ -155,7 +159,8 @@ func (s soak) watchMemory(ctx context.Context, target *service) error {
 	if err := command.Wait(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", command, err, messages)
 	}
-	log.Printf("%s: median memory of stat -I in each third of %v: %.1f MB; peak %.1f MB", target.name, s.watch, medians, slices.Max(append(sizes, 0)))
+	log.Printf("%s: median memory of stat -I in each third of %v: %.1f MB; peak %.1f MB",
+		target.name, s.watch, medians, slices.Max(append(sizes, 0)))
 	if unseen {
 		return errors.New("the search for leftovers does not see live probes, so it proves nothing")
 	}

@@ -45,7 +45,8 @@ func startPostgres() (*service, error) {
 		work: func() (int, error) {
 			// Short runs bring new backends, which -f must follow.
 			const clients, each = 2, 300
-			output, err := server.Command("pgbench", "--no-vacuum", "--rate=200", "-c", strconv.Itoa(clients), "-t", strconv.Itoa(each)).CombinedOutput()
+			args := []string{"--no-vacuum", "--rate=200", "-c", strconv.Itoa(clients), "-t", strconv.Itoa(each)}
+			output, err := server.Command("pgbench", args...).CombinedOutput()
 			if err != nil || !strings.Contains(string(output), fmt.Sprintf("processed: %d/%[1]d", clients*each)) {
 				return 0, fmt.Errorf("pgbench failed:\n%s", output)
 			}
