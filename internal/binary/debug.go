@@ -2,7 +2,9 @@ package binary
 
 import (
 	"utrace/internal/binary/cfi"
+	"utrace/internal/binary/symname"
 	"utrace/internal/dwarf/debuginfo"
+	"utrace/internal/dwarf/dwarfdata"
 )
 
 // Reach is how far to look for debug info.
@@ -72,4 +74,19 @@ func (f *File) Unload() (hadDebugInfo bool) {
 		debugFile.Evict()
 	}
 	return true
+}
+
+// EntryOf is what data knows of a call of function. If the code was folded with that of
+// others, the debug info at its address may describe one of those, or only have lines.
+func (f *File) EntryOf(data *debuginfo.Data, function *Function) debuginfo.Point {
+	point := data.PointAt(function.Start)
+	hasOnlyLines := point.Function == nil && point.Line > 0
+	isAnother := point.IsEntry && f.Functions().Sharing(function.Start) != nil &&
+		!debuginfo.Describes(point.Function.Entry, function.Name)
+	if function.Name != "" && !function.Go && function.Piece == symname.Whole && (hasOnlyLines || isAnother) {
+		if own, ok := data.FoldedEntry(function.Name, dwarfdata.Range{Start: function.Start, End: function.End}); ok {
+			return own
+		}
+	}
+	return point
 }

@@ -18,9 +18,9 @@ type Function struct {
 	Symbol, Name        string
 	Version, SourceFile string
 	// End is Start if the size is not known.
-	Start, End uint64
-	Piece      symname.Piece
-	Local      bool
+	Start, End      uint64
+	Piece           symname.Piece
+	Local, Obsolete bool
 	// IFunc marks the resolver of an IFUNC: code that only chooses the function.
 	IFunc bool
 	// Untyped marks a bare assembler label, which may as well stand for data.
@@ -37,9 +37,8 @@ type FunctionTable struct {
 	all       []Function
 	byName    map[string][]*Function
 	byAddress []*Function
-	cold      map[string][]*Function
-	// thunks are filed under the symbol of their method.
-	thunks map[string][]*Function
+	shared    map[uint64][]*Function
+	pieces
 	// lookups and searches count the symbols and the readable names that were asked for.
 	lookups    int
 	searches   int
@@ -47,11 +46,7 @@ type FunctionTable struct {
 }
 
 func newFunctionTable(file *object.File, goTable *gotable.Table, own, stripped []object.Symbol) *FunctionTable {
-	t := &FunctionTable{
-		all:    make([]Function, 0, len(own)+len(stripped)),
-		cold:   map[string][]*Function{},
-		thunks: map[string][]*Function{},
-	}
+	t := &FunctionTable{all: make([]Function, 0, len(own)+len(stripped))}
 	if goTable != nil {
 		for _, f := range goTable.Functions() {
 			t.all = append(t.all, Function{
@@ -62,14 +57,7 @@ func newFunctionTable(file *object.File, goTable *gotable.Table, own, stripped [
 	goFunctions := t.all
 	t.addSymbols(file, own, goFunctions)
 	t.addSymbols(file, stripped, goFunctions)
-	for i := range t.all {
-		if f := &t.all[i]; f.Piece == symname.Cold {
-			owner, _, _ := strings.Cut(f.Symbol, ".cold")
-			t.cold[owner] = append(t.cold[owner], f)
-		} else if method := symname.ThunkTarget(f.Name); method != "" {
-			t.thunks[method] = append(t.thunks[method], f)
-		}
-	}
+	t.pieces = filePieces(t.all[len(goFunctions):])
 	return t
 }
 
@@ -87,7 +75,8 @@ func (t *FunctionTable) addSymbols(file *object.File, symbols []object.Symbol, g
 		}
 		f := Function{
 			Symbol: symbol.Name, Version: symbol.Version, SourceFile: symbol.SourceFile,
-			Start: symbol.Address, End: max(symbol.Address, symbol.Address+symbol.Size), Local: symbol.Local,
+			Start: symbol.Address, End: max(symbol.Address, symbol.Address+symbol.Size),
+			Local: symbol.Local, Obsolete: symbol.Obsolete,
 			IFunc: symbol.Type == elf.STT_GNU_IFUNC, Untyped: symbol.Type == elf.STT_NOTYPE,
 		}
 		f.Name, f.Piece = symname.Split(f.Symbol)
@@ -122,9 +111,6 @@ func InCodeSection(file *object.File, address uint64) bool {
 
 // All returns every function, Go's first. The caller must not change them.
 func (t *FunctionTable) All() []Function { return t.all }
-
-// Thunks returns the C++ thunks that stand for a method.
-func (t *FunctionTable) Thunks(method *Function) []*Function { return t.thunks[method.Name] }
 
 // Named returns the functions whose symbol is name, with or without suffixes.
 func (t *FunctionTable) Named(name string) []*Function {
@@ -195,23 +181,25 @@ func (t *FunctionTable) sortByAddress() {
 		}
 		return cmp.Or(cmp.Compare(b.End, a.End), symname.CompareAliases(a.Symbol, a.Local, b.Symbol, b.Local))
 	})
+	t.shared = map[uint64][]*Function{}
+	for rest := t.byAddress; len(rest) > 0; {
+		same := 1
+		for same < len(rest) && rest[same].Start == rest[0].Start {
+			same++
+		}
+		if slices.ContainsFunc(rest[1:same], func(f *Function) bool { return f.Name != rest[0].Name }) {
+			t.shared[rest[0].Start] = slices.Clone(rest[:same])
+		}
+		rest = rest[same:]
+	}
 	t.byAddress = slices.CompactFunc(t.byAddress, func(a, b *Function) bool { return a.Start == b.Start })
 }
 
-// ColdParts returns the blocks that the compiler moved out of f.
-func (t *FunctionTable) ColdParts(f *Function) []*Function {
-	var parts []*Function
-	for _, part := range t.cold[f.Symbol] {
-		// A part belongs to the static of its own source file, else to the function that has none.
-		if part.SourceFile == f.SourceFile || f.SourceFile == "" && !t.hasStatic(f.Symbol, part.SourceFile) {
-			parts = append(parts, part)
-		}
+// Sharing returns the functions that start at address, if they have several names:
+// aliases, or functions with equal code that a compiler or a linker folded into one.
+func (t *FunctionTable) Sharing(address uint64) []*Function {
+	if t.byAddress == nil {
+		t.sortByAddress()
 	}
-	return parts
-}
-
-func (t *FunctionTable) hasStatic(symbol, sourceFile string) bool {
-	return slices.ContainsFunc(t.Named(symbol), func(f *Function) bool {
-		return f.Local && f.Symbol == symbol && f.SourceFile == sourceFile
-	})
+	return t.shared[address]
 }

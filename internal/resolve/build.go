@@ -25,7 +25,7 @@ type ReturnProbes uint8
 
 // The ways.
 const (
-	AutoReturns        ReturnProbes = iota // the kernel's where they are provably harmless
+	AutoReturns        ReturnProbes = iota // the harmless way, which is InstructionReturns
 	InstructionReturns                     // probes on return instructions
 	KernelReturns                          // the kernel's, which replace the return address
 )
@@ -36,6 +36,8 @@ type Options struct {
 	Latency, NoInlines, NoDemangle bool
 	Returns                        ReturnProbes
 	Placement                      place.Options
+	// CommandLine is that of Scope.Command. It may set the environment, as env and sh do.
+	CommandLine []string
 	// FaultsWatched means that the run counts the calls that fault before a probe.
 	FaultsWatched bool
 	// Describe fills in each site's source line and instruction, which takes time.

@@ -68,10 +68,12 @@ func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
 	c := call{location: at}
 	c.atEntry, c.atExit = e.read(at, values.EntryValues), e.read(at, values.Results)
 	readsInPlace := mode == plan.Returns && values.MoveToExit(&c.atEntry, &c.atExit)
-	finder, function := at.target.exits, at.target.extent(at.function)
-	switch e.options.Returns {
-	case KernelReturns:
-		err := finder.KernelReturnValid(function)
+	function := at.target.extent(at.function)
+	if note := at.target.suspensionNote(at.function); note != "" {
+		e.note(note)
+	}
+	if e.options.Returns == KernelReturns {
+		err := at.target.code.KernelReturnValid(function)
 		if err != nil && function.Go {
 			return c, fmt.Errorf("--returns=kernel is refused: %w", err)
 		}
@@ -82,11 +84,9 @@ func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
 		if err != nil {
 			e.note(fmt.Sprintf("--returns=kernel does not apply: %v", err))
 		}
-	case AutoReturns:
-		c.byKernel = !readsInPlace && finder.KernelReturnSafe(function)
 	}
 	if !c.byKernel {
-		c.exits = finder.Exits(function, at.needs(c.atExit, true))
+		c.exits = at.target.exits.Exits(function, at.needs(c.atExit, true))
 	}
 	return c, nil
 }

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"slices"
+	"strings"
 
 	"utrace/internal/binary"
 	"utrace/internal/binary/symname"
@@ -60,6 +61,20 @@ func (s entrySelector) wrapsDestructor(f *binary.Function, locations []location)
 			return holdsCopy(f, other) && isLaterVariant(other.inlined, class, variant)
 		}
 		return slices.Contains(targets, other.address) && isLaterVariant(other.function.Name, class, variant)
+	})
+}
+
+// wrapsConstructor recognises a variant of a constructor that leaves the body to
+// another of the locations, or holds an inlined copy of one.
+func (s entrySelector) wrapsConstructor(f *binary.Function, locations []location) bool {
+	if !strings.Contains(f.Name, "C1") && !strings.Contains(f.Name, "C2") {
+		return false
+	}
+	return slices.ContainsFunc(locations, func(other location) bool {
+		if name := other.name(); name <= f.Name || !symname.AreVariants(name, f.Name) || !symname.IsConstructor(name) {
+			return false
+		}
+		return holdsCopy(f, other) || other.function != nil && slices.Contains(s.calls.Callees(f.Start), other.address)
 	})
 }
 

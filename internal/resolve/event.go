@@ -142,6 +142,9 @@ func (e eventBuilder) appendSite(at location, placed place.Site, role plan.Role,
 			site.ArgumentTypes = sdt.Types(t.file.ELF.Machine, at.marker.Operands)
 		}
 	}
+	if warning := t.hashes.warning(placed.Address); warning != "" {
+		e.note(warning)
+	}
 	e.Sites = append(e.Sites, site)
 	return &e.Sites[len(e.Sites)-1]
 }

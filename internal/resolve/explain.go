@@ -77,6 +77,11 @@ func (e explainer) explainNoMatch(point spec.Point) error {
 	if imported {
 		return noMatch("%s; it imports it from a library that was not found, which is the target to name", missing)
 	}
+	if !point.Name.IsGlob() {
+		if names := e.qualifiedNames(name); len(names) > 0 {
+			return noMatch("%s%s", missing, suggest.DidYouMean(names))
+		}
+	}
 	if reason := e.whyNoFunction(point, matcher); reason != "" {
 		return noMatch("%s: %s", missing, reason)
 	}

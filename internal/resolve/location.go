@@ -6,6 +6,7 @@ import (
 
 	"utrace/internal/binary"
 	"utrace/internal/binary/sdt"
+	"utrace/internal/binary/symname"
 	"utrace/internal/dwarf/debuginfo"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
@@ -121,4 +122,13 @@ func (at location) wherePossible(reader *values.Reader) location {
 		at.address, at.kind, at.source = point.Address, place.Line, &point
 	}
 	return at
+}
+
+// name is the symbol, without the suffixes of a piece, of the function that starts here.
+func (at location) name() string {
+	if at.function != nil {
+		return at.function.Name
+	}
+	name, _ := symname.Split(at.inlined)
+	return name
 }

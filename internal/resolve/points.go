@@ -39,6 +39,10 @@ func (r *pointResolver) resolve(point spec.Point) ([]match, error) {
 	if len(matches) == 0 && err == nil {
 		err = r.explainer.explainNoMatch(point)
 	}
+	// Markers are found without the symbols, and no such module has any.
+	if point.Kind != spec.Marker {
+		r.hashes.apply()
+	}
 	for _, m := range matches {
 		for i := range m.locations {
 			m.locations[i].target = r.target

@@ -23,6 +23,7 @@ func (s entrySelector) appendCalls(matches []match, point spec.Point, locations 
 	var tails []location
 	for _, at := range s.withoutWrappers(locations) {
 		switch f := at.function; {
+		case f == nil && at.source.Function.ResumesCoroutine():
 		case f == nil:
 			m.locations = append(m.locations, at)
 		case f.IFunc:
@@ -50,6 +51,8 @@ func (s entrySelector) appendCalls(matches []match, point spec.Point, locations 
 	if len(m.locations) == 0 {
 		return matches
 	}
+	s.accountForOffshoots(&m, locations)
+	m.notes = append(m.notes, s.sharingNotes(locations)...)
 	if withInlined {
 		m.notes = append(m.notes, s.inliningNotes(m.locations)...)
 	}
@@ -68,11 +71,13 @@ func (s entrySelector) withoutWrappers(locations []location) []location {
 	if len(locations) < 2 {
 		return locations
 	}
+	locations = withoutJumpTableEntries(locations)
 	kept := slices.DeleteFunc(slices.Clone(locations), func(at location) bool {
 		if at.function == nil {
 			return isInnerDestructor(at) || s.callsDestructor(at, locations)
 		}
-		return s.isGoWrapper(at.function) || s.wrapsDestructor(at.function, locations)
+		return s.isGoWrapper(at.function) ||
+			s.wrapsDestructor(at.function, locations) || s.wrapsConstructor(at.function, locations)
 	})
 	if len(kept) == 0 {
 		return locations

@@ -25,6 +25,7 @@ type target struct {
 	exits   *place.ExitFinder
 	values  *values.Compiler
 	names   *namer
+	hashes  *hashGuard
 }
 
 func newTarget(file *binary.File, options *Options) *target {
@@ -37,6 +38,7 @@ func newTarget(file *binary.File, options *Options) *target {
 	}
 	t.code = place.NewCode(file.File, file.Frames(), t.codeAt)
 	t.calls, t.placer = place.NewCallTargets(t.code), place.NewPlacer(t.code, options.Placement)
+	t.hashes = &hashGuard{target: t}
 	t.exits = place.NewExitFinder(t.placer, t.calls)
 	return t
 }

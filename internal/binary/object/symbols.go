@@ -18,6 +18,8 @@ type Symbol struct {
 	Address, Size uint64
 	Type          elf.SymType
 	Local         bool
+	// Obsolete marks a version that only programs linked long ago can call.
+	Obsolete bool
 	// Imported symbols are defined by another file.
 	Imported bool
 }
@@ -54,9 +56,11 @@ func (t symbolTable) appendTo(symbols []Symbol) []Symbol {
 	var sourceFile string
 	versionOf := cursor.At(t.versionOf, 0)
 	for entry := t.entries; len(entry) >= elf.Sym64Size; entry = entry[elf.Sym64Size:] {
+		version := versionOf.U16()
 		symbol := Symbol{
 			Name:     t.names.at(binary.LittleEndian.Uint32(entry)),
-			Version:  t.versions[versionOf.U16()&^hiddenVersion],
+			Version:  t.versions[version&^hiddenVersion],
+			Obsolete: version&hiddenVersion != 0,
 			Address:  binary.LittleEndian.Uint64(entry[8:]),
 			Size:     binary.LittleEndian.Uint64(entry[16:]),
 			Type:     elf.ST_TYPE(entry[4]),
@@ -74,6 +78,7 @@ func (t symbolTable) appendTo(symbols []Symbol) []Symbol {
 			symbol.SourceFile = sourceFile
 		}
 		if at := strings.IndexByte(symbol.Name, '@'); at > 0 {
+			symbol.Obsolete = !strings.HasPrefix(symbol.Name[at:], "@@")
 			symbol.Name, symbol.Version = symbol.Name[:at], strings.TrimLeft(symbol.Name[at:], "@")
 		}
 		symbols = append(symbols, symbol)

@@ -36,3 +36,20 @@ func Destructor(symbol string) (class string, variant byte, ok bool) {
 	}
 	return "", 0, false
 }
+
+// AreVariants reports whether two symbols differ just in the digit that tells apart the
+// variants of one constructor or destructor. The one with the higher digit has the body.
+func AreVariants(a, b string) bool {
+	if len(a) != len(b) || !IsMangled(a) {
+		return false
+	}
+	for i := 1; i < len(a); i++ {
+		if a[i] != b[i] {
+			return (a[i-1] == 'C' || a[i-1] == 'D') && a[i+1:] == b[i+1:] && Readable(a) == Readable(b)
+		}
+	}
+	return false
+}
+
+// IsConstructor tells, of a symbol that has variants, a constructor from a destructor.
+func IsConstructor(symbol string) bool { return !strings.Contains(Short(symbol), "::~") }

@@ -105,8 +105,9 @@ func (m *Matcher) spellings(symbol string) iter.Seq2[string, Rank] {
 				return
 			}
 			unqualified := strings.TrimSuffix(asWritten(readable), " const")
-			withResult := filter(symbol, demangle.NoClones)
-			loose = append(loose, filter(symbol, demangle.NoParams), asWritten(readable), unqualified, withResult)
+			name, suffix := nameAndSuffix(symbol)
+			withResult := filter(name, demangle.NoClones) + suffix
+			loose = append(loose, filter(name, demangle.NoParams)+suffix, asWritten(readable), unqualified, withResult)
 		}
 		if hash := rustHash(strings.TrimSuffix(symbol, "E"), "17h"); m.hasHash && hash != "" {
 			loose = append(loose, Readable(symbol)+"::h"+hash)

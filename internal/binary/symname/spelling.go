@@ -71,3 +71,18 @@ func rustHash(name, marker string) string {
 	}
 	return name[start:]
 }
+
+// Unqualified returns the name that a function's definition in the source bears,
+// without its namespace, class, module or package.
+func Unqualified(function string) string {
+	name := Short(function)
+	// gfortran and flang name a module's procedure __MODULE_MOD_NAME and _QMMODULEPNAME.
+	if _, procedure, found := strings.Cut(name, "_MOD_"); found {
+		return procedure
+	}
+	if strings.HasPrefix(name, "_Q") {
+		return name[strings.LastIndexByte(name, 'P')+1:]
+	}
+	// Any other Fortran procedure gets an underscore at its end.
+	return strings.TrimSuffix(name[strings.LastIndexAny(name, ":.")+1:], "_")
+}

@@ -9,72 +9,27 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-// Piece is what a symbol holds of its function.
-type Piece uint8
-
-// The pieces, from the most to the least like a function.
-const (
-	Whole Piece = iota // the function, or a clone that takes its arguments as declared
-	Clone              // a copy whose arguments the compiler may have changed
-	Tail               // what is left after its first part was split off
-	Cold               // rarely run blocks, reached by jumps
-)
-
-// Split parts a symbol of C, C++ or Rust into its function's symbol and the
-// piece that its suffixes name. Go's names have no such suffixes.
-func Split(symbol string) (function string, piece Piece) {
-	for start := 1; start < len(symbol); start++ {
-		dot := strings.IndexByte(symbol[start:], '.')
-		if dot < 0 {
-			break
-		}
-		start += dot
-		if piece, ok := pieceOf(symbol[start+1:]); ok {
-			return symbol[:start], piece
-		}
-	}
-	return symbol, Whole
-}
-
-func pieceOf(suffixes string) (Piece, bool) {
-	piece := Whole
-	for word := range strings.SplitSeq(suffixes, ".") {
-		switch word {
-		case "cold":
-			piece = Cold
-		case "part":
-			piece = max(piece, Tail)
-		case "isra", "constprop", "clone", "specialized", "argprom", "argelim":
-			piece = max(piece, Clone)
-		case "lto_priv", "localalias", "llvm", "__uniq":
-		default:
-			if word == "" || strings.Trim(word, "0123456789") != "" {
-				return Whole, false
-			}
-		}
-	}
-	return piece, true
-}
-
 // IsMangled reports whether symbol looks like one of C++ or Rust.
 func IsMangled(symbol string) bool {
 	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
 }
 
 // Readable returns a symbol as people write it: with parameters and template
-// arguments, without result type or Rust's hash. Any other name stays as it is.
+// arguments, without result type, Rust's hash or the suffixes of a Piece. Any
+// other name stays as it is.
 func Readable(symbol string) string {
 	if !IsMangled(symbol) {
 		return symbol
 	}
-	text := filter(symbol, demangle.NoClones)
+	name, suffix := nameAndSuffix(symbol)
+	text := filter(name, demangle.NoClones)
 	// A template function's name follows its result type.
 	if strings.Contains(text, ">(") {
-		if start := strings.Index(text, filter(symbol, demangle.NoParams)+"("); start > 0 {
+		if start := strings.Index(text, filter(name, demangle.NoParams)+"("); start > 0 {
 			text = text[start:]
 		}
 	}
-	return text
+	return text + suffix
 }
 
 // Short returns a symbol without parameters, template arguments or generics.
@@ -82,13 +37,22 @@ func Short(symbol string) string {
 	if !IsMangled(symbol) {
 		return replaceTypeArguments(symbol, "")
 	}
-	return withoutGenerics(filter(symbol, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams))
+	name, suffix := nameAndSuffix(symbol)
+	text := filter(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams)
+	return withoutGenerics(text) + suffix
 }
 
-// filter bounds the result, because substitutions can make it exponential.
-func filter(symbol string, options ...demangle.Option) string {
-	const logLength = 14
-	return demangle.Filter(symbol, append(options, demangle.NoABITags, demangle.MaxLength(logLength))...)
+// nameAndSuffix returns what to demangle, and the suffix of an Offshoot.
+func nameAndSuffix(symbol string) (name, suffix string) {
+	function, _ := Split(symbol)
+	return cutSuffix(function)
+}
+
+// bounded limits a demangled name to 2^14 bytes: substitutions can make it exponential.
+var bounded = demangle.MaxLength(14)
+
+func filter(name string, options ...demangle.Option) string {
+	return demangle.Filter(name, append(options, demangle.NoABITags, bounded)...)
 }
 
 // withoutGenerics drops each <...> that follows a name, as Rust leaves them in

@@ -25,6 +25,11 @@ func TestSplit(t *testing.T) {
 		{"_ZN4a..b1f17h0123456789abcdefE.llvm.12", "_ZN4a..b1f17h0123456789abcdefE", Whole},
 		{"f.avx2", "f.avx2", Whole},
 		{".cold", ".cold", Whole},
+		{"f.13.extracted", "f", Tail},
+		{"f.specialized.1.__part.2", "f", Cold},
+		{"f.llvm.7.warm", "f", Cold},
+		{"f.cfi", "f", Whole},
+		{"_Z1fi.resume.cold", "_Z1fi.resume", Cold},
 	} {
 		if function, piece := Split(c.symbol); function != c.function || piece != c.piece {
 			t.Errorf("Split(%s) = %s, %d; want %s, %d", c.symbol, function, piece, c.function, c.piece)

@@ -58,15 +58,30 @@ func LastWord(name string) string {
 }
 
 // Piece says, by its symbol, whether an out-of-line function is a clone or a part.
-func (s *Scope) Piece() symname.Piece {
-	data := s.body.unit.data
-	if data.pieces == nil {
-		data.pieces = map[uint64]symname.Piece{}
-		for _, symbol := range data.Symbols() {
+func (s *Scope) Piece() symname.Piece { return s.body.unit.data.pieceAt(s.Start().Address) }
+
+func (d *Data) pieceAt(address uint64) symname.Piece {
+	if d.pieces == nil {
+		d.pieces = map[uint64]symname.Piece{}
+		for _, symbol := range d.Symbols() {
 			if _, piece := symname.Split(symbol.Name); piece != symname.Whole {
-				data.pieces[symbol.Address] = piece
+				d.pieces[symbol.Address] = piece
 			}
 		}
 	}
-	return data.pieces[s.Start().Address]
+	return d.pieces[address]
+}
+
+// ResumesCoroutine recognises the functions that gcc makes from a coroutine's body.
+// They bear its name, but take only a pointer to its frame.
+func (s *Scope) ResumesCoroutine() bool {
+	if s.Entry.Inherited(dwarf.AttrArtificial).Number == 0 {
+		return false
+	}
+	for child := range s.Entry.Origin().Children() {
+		if child.Tag() == dwarf.TagFormalParameter {
+			return child.Name() == "frame_ptr"
+		}
+	}
+	return false
 }

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"utrace/internal/binary/symname"
 	"utrace/internal/dwarf/dwarfdata"
 )
 
@@ -162,6 +163,10 @@ func (u *unit) newScope(e dwarfdata.Entry) *Scope {
 		s.start.Address = s.Ranges[0].Start
 	}
 	switch entry := e.Attr(dwarf.AttrEntrypc); {
+	case !entry.Exists() && len(s.Ranges) > 1 && e.Tag() == dwarf.TagSubprogram:
+		// gcc lists the entry's range first, but clang may list it last.
+		isEntry := func(r dwarfdata.Range) bool { return u.data.pieceAt(r.Start) != symname.Cold }
+		s.start.Address = s.Ranges[max(0, slices.IndexFunc(s.Ranges, isEntry))].Start
 	case entry.IsConstant():
 		s.start.Address += entry.Number
 	case entry.Exists():

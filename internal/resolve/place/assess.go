@@ -89,5 +89,6 @@ func (p *Placer) leadsToExclusiveStore(address uint64) bool {
 func (p *Placer) exactSite(address uint64) (Site, bool) {
 	inst, ok := p.decode(address)
 	cost, hazard := p.assess(&inst, address)
-	return Site{Address: address, Point: address, Cost: cost}, ok && hazard == isa.Harmless
+	site := Site{Address: address, Point: address, Cost: cost}
+	return site, ok && hazard == isa.Harmless && p.whyForbidden(address) == nil
 }

@@ -17,11 +17,11 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
-	"strings"
 
 	"utrace/internal/binary/cfi"
 	"utrace/internal/binary/isa"
 	"utrace/internal/binary/object"
+	"utrace/internal/binary/symname"
 )
 
 // Range is a run of link-time addresses, without End.
@@ -184,7 +184,8 @@ func (c *Code) isEntryRule(cfa cfi.Rule) bool {
 
 // isCold reports whether f is a part of another function.
 func (c *Code) isCold(f Function) bool {
-	return strings.Contains(f.Name, ".cold") && !f.Go || c.hasFrame(f.Start)
+	_, piece := symname.Split(f.Name)
+	return piece == symname.Cold && !f.Go || c.hasFrame(f.Start)
 }
 
 func (c *Code) startsFunction(address uint64) bool {
@@ -214,3 +215,18 @@ func (c *Code) RunsStraightTo(start, target uint64) bool {
 	}
 	return start == target
 }
+
+// OnlyMovesData reports whether f runs straight to its return, with no branch or call.
+func (c *Code) OnlyMovesData(f Function) bool {
+	for address := f.Start; address < f.End; {
+		inst, ok := c.decode(address)
+		if !ok || inst.Flow != isa.Next {
+			return ok && inst.Flow == isa.Return
+		}
+		address += uint64(inst.Length)
+	}
+	return false
+}
+
+// Formed returns the addresses outside f that its instructions put in registers.
+func (c *Code) Formed(f Function) []uint64 { return c.body(c.sized(f).bounds()).tables }

@@ -25,7 +25,7 @@ func askEverything(t interface{ Fatal(...any) }, path string, content []byte, in
 	if file.ELF.Machine != intact.file.ELF.Machine {
 		return
 	}
-	code := analyse(file, setting{FastNops: true, SoundKernelReturns: true}, intact.functionAt)
+	code := analyse(file, setting{FastNops: true}, intact.functionAt)
 	for _, f := range intact.functions {
 		for _, kind := range []place.Kind{place.Entry, place.Line, place.Marker} {
 			if site, err := code.Place(place.Request{Kind: kind, Address: f.Start + 4*uint64(kind)}); err == nil && !file.IsCode(site.Address) {
@@ -34,7 +34,7 @@ func askEverything(t interface{ Fatal(...any) }, path string, content []byte, in
 		}
 		_ = code.CheckBoundary(f.End - 1)
 		code.Exits(f, place.Needs{})
-		code.KernelReturnSafe(f)
+		_ = code.KernelReturnValid(f)
 		code.calls.Implementations(f)
 	}
 }

@@ -25,8 +25,8 @@ func (c *CallTargets) slotAt(address uint64) object.Slot {
 	return c.slots[address]
 }
 
-// wordAt is a word of data as the program finds it at its start.
-func (c *CallTargets) wordAt(address uint64) (value uint64, known bool) {
+// WordAt is a word of data as the program finds it at its start.
+func (c *CallTargets) WordAt(address uint64) (value uint64, known bool) {
 	if c.pointers == nil {
 		c.pointers = byAddress(c.file.Pointers())
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"debug/elf"
 	"slices"
-	"strings"
 
 	"utrace/internal/binary/isa"
+	"utrace/internal/binary/symname"
 )
 
 // Limits on following tail calls.
@@ -49,14 +49,11 @@ type Exits struct {
 type ExitFinder struct {
 	*Placer
 	calls *CallTargets
-	// callees and unwindsFromSignal keep what KernelReturnSafe has worked out.
-	callees           map[uint64]callee
-	unwindsFromSignal *bool
 }
 
 // NewExitFinder reads nothing yet.
 func NewExitFinder(placer *Placer, calls *CallTargets) *ExitFinder {
-	return &ExitFinder{Placer: placer, calls: calls, callees: map[uint64]callee{}}
+	return &ExitFinder{Placer: placer, calls: calls}
 }
 
 // Exits finds where calls of f end; needs are those of the values read there.
@@ -98,7 +95,7 @@ func (e *ExitFinder) Exits(f Function, needs Needs) Exits {
 // isColdPartOf reports whether a jump from f to target, in part, stays in one call.
 func (e *ExitFinder) isColdPartOf(f, part Function, target uint64) bool {
 	return slices.ContainsFunc(f.Cold, func(cold Range) bool { return cold.contains(target) }) ||
-		f.Name != "" && strings.HasPrefix(part.Name, f.Name+".cold") ||
+		f.Name != "" && part.Name != f.Name && symname.ColdOwner(part.Name) == symname.ColdOwner(f.Name) ||
 		part.Name == "" && e.hasFrame(target)
 }
 

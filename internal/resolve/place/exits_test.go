@@ -106,26 +106,9 @@ func TestReturnMovesToACheaperInstruction(t *testing.T) {
 }
 
 func TestKernelReturns(t *testing.T) {
-	sound := setting{SoundKernelReturns: true}
-	for _, level := range []string{"-O0", "-O2"} {
-		s := build(t, x86Compiler, "place/returns.c", level)
-		for _, f := range slices.Concat(s.withPrefix("safe_"), s.withPrefix("unsafe_")) {
-			if got := s.code(sound).KernelReturnSafe(f); got != strings.HasPrefix(f.Name, "safe_") {
-				t.Errorf("%s at %s: safe is %v", f.Name, level, got)
-			}
-		}
-		if s.code(setting{}).KernelReturnSafe(s.function(t, "safe_leaf")) {
-			t.Error("safe although seccomp may see the return")
-		}
-	}
-	for _, flag := range []string{"-DHANDLES_SIGNALS", "-shared"} {
-		if s := build(t, x86Compiler, "place/returns.c", "-O2", "-fPIC", flag); s.code(sound).KernelReturnSafe(s.function(t, "safe_leaf")) {
-			t.Errorf("safe with %s", flag)
-		}
-	}
 	s := build(t, x86Compiler, "latency/hazards.c", "-O2")
 	for name, want := range map[string]bool{"main": true, "_start": false, "has_cold_part.cold": false} {
-		if err := s.code(sound).KernelReturnValid(s.function(t, name)); (err == nil) != want {
+		if err := s.code(setting{}).KernelReturnValid(s.function(t, name)); (err == nil) != want {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -115,7 +115,7 @@ func (s *choices) addTable(address uint64) {
 	isArray := i >= 0 && s.isConstant(address) && table.Size <= word*maxEntries
 	var functions []uint64
 	for entry := range min(table.Size/word, maxEntries) {
-		switch value, known := s.wordAt(table.Address + entry*word); {
+		switch value, known := s.WordAt(table.Address + entry*word); {
 		case known && s.startsFunction(value):
 			functions = append(functions, value)
 		case !known || value != 0:

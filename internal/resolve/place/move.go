@@ -100,6 +100,9 @@ func (m *mover) countEachCallOnce() {
 }
 
 func (m *mover) place() (Site, error) {
+	if err := m.whyForbidden(m.start.Address); err != nil {
+		return Site{}, err
+	}
 	inst, ok := m.decode(m.start.Address)
 	if !ok {
 		return Site{}, errors.New("the instruction cannot be decoded")
@@ -200,7 +203,8 @@ func (m *mover) search(site Site, forward bool, want goal) (Site, bool) {
 		}
 		site.pass(&passed, forward)
 		site.PassesFault = site.PassesFault || m.FaultsWatched && passed.Is(isa.MayFault)
-		if !ok || !m.body.contains(site.Address) || !m.mayPass(&passed, site, want) {
+		inReach := m.body.contains(site.Address) && m.whyForbidden(site.Address) == nil
+		if !ok || !inReach || !m.mayPass(&passed, site, want) {
 			break
 		}
 		cost, hazard := m.assess(&inst, site.Address)

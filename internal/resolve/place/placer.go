@@ -13,9 +13,6 @@ type Options struct {
 	// Costs is the back end's. Without one, all instructions cost the same, and
 	// every hazard applies.
 	Costs isa.CostModel
-	// SoundKernelReturns means that a kernel return probe makes no system call
-	// that a seccomp filter could see.
-	SoundKernelReturns bool
 }
 
 // Placer chooses the instructions that get probes.
@@ -25,6 +22,7 @@ type Placer struct {
 	branches   *branchIndex
 	hasMarkers bool
 	fences     map[uint64]bool
+	forbidden  []forbidden
 }
 
 // NewPlacer reads nothing yet.
@@ -41,6 +39,26 @@ func NewPlacer(code *Code, options Options) *Placer {
 // Fence keeps the probes of other points from reaching or passing address, so
 // that hits come in the order of their points. It must precede Place.
 func (p *Placer) Fence(address uint64) { p.fences[address] = true }
+
+// forbidden is code that no probe may change.
+type forbidden struct {
+	Range
+	why error
+}
+
+// Forbid keeps every probe out of code. It must precede Place.
+func (p *Placer) Forbid(code Range, why error) {
+	p.forbidden = append(p.forbidden, forbidden{code, why})
+}
+
+func (p *Placer) whyForbidden(address uint64) error {
+	for _, f := range p.forbidden {
+		if f.contains(address) {
+			return f.why
+		}
+	}
+	return nil
+}
 
 // Place chooses the instruction for a point. The error says why there is none.
 func (p *Placer) Place(r Request) (Site, error) {

@@ -64,14 +64,14 @@ type analysis struct {
 
 // setting is what a run would know of its user and its kernel.
 type setting struct {
-	NoMove, FastNops, NoShadowStacks, SoundKernelReturns bool
+	NoMove, FastNops, NoShadowStacks bool
 }
 
 func analyse(file *object.File, s setting, functionAt func(uint64) (place.Function, bool)) analysis {
 	traits := kernel.Traits{FastNops: s.FastNops, NoShadowStacks: s.NoShadowStacks}
 	code := place.NewCode(file, cfi.Load(file), functionAt)
 	calls := place.NewCallTargets(code)
-	placer := place.NewPlacer(code, place.Options{NoMove: s.NoMove, Costs: traits.Assess, SoundKernelReturns: s.SoundKernelReturns})
+	placer := place.NewPlacer(code, place.Options{NoMove: s.NoMove, Costs: traits.Assess})
 	return analysis{place.NewExitFinder(placer, calls), calls}
 }
 

@@ -60,6 +60,9 @@ func (at Location) sourcePoint(data *debuginfo.Data) debuginfo.Point {
 	if at.Source != nil {
 		return *at.Source
 	}
+	if at.Function != nil && at.Function.Start == at.Address {
+		return at.Compiler.file.EntryOf(data, at.Function)
+	}
 	return data.PointAt(at.Address)
 }
 

@@ -92,7 +92,7 @@ func (c *Compiler) entryFrame(at Location) *variable.Frame {
 	if err != nil || at.Function == nil || at.Function.GoAssembly {
 		return nil
 	}
-	point := data.PointAt(at.Function.Start)
+	point := c.file.EntryOf(data, at.Function)
 	if !point.IsEntry || !point.Function.HasSignature() {
 		return nil
 	}

@@ -1,0 +1,13 @@
+module shapes
+contains
+  subroutine widen(n)
+    integer :: n
+    n = n + 1
+  end subroutine
+end module
+
+program main
+  use shapes
+  integer :: n = 0
+  call widen(n)
+end program
