@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -18,6 +19,8 @@ type inspectFlags struct {
 	resolve.Options
 	asJSON bool
 	output string
+	// pointIsOptional lets the argument be just a target.
+	pointIsOptional bool
 }
 
 func addInspectFlags(flags *pflag.FlagSet, row string) *inspectFlags {
@@ -36,6 +39,9 @@ func (f *inspectFlags) run(args []string, show func(*resolve.Inspector, *bufio.W
 		return 0, errors.New("expected one TARGET:POINT, such as ./app:main")
 	}
 	target, point, err := spec.ParsePoint(args[0])
+	if f.pointIsOptional && !strings.Contains(args[0], ":") {
+		target, point, err = args[0], spec.Point{}, nil
+	}
 	if err != nil {
 		return 0, err
 	}

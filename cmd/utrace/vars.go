@@ -21,7 +21,8 @@ var varsCommand = command{
 	usage:   "[FLAGS] TARGET:POINT",
 	examples: `utrace vars ./app:checkout:8
 		utrace vars --externs ./app:cart.c:88
-		utrace vars libc:malloc`,
+		utrace vars libc:malloc
+		utrace vars --type 'struct item' ./app`,
 	flags: varsFlags,
 }
 
@@ -45,9 +46,13 @@ type scopeRow struct {
 
 func varsFlags(flags *pflag.FlagSet) runner {
 	externs := flags.Bool("externs", false, "add the globals of the point's source file")
+	typeName := flags.String("type", "", "show the members and offsets of the type `NAME`; POINT is then optional")
 	inspection := addInspectFlags(flags, "site")
 	flags.BoolVar(&inspection.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
 	return func(args, _ []string) (int, error) {
+		if flags.Changed("type") {
+			return showType(inspection, args, *typeName)
+		}
 		return inspection.run(args, func(in *resolve.Inspector, out *bufio.Writer) error {
 			scopes, err := in.Variables(*externs)
 			for _, scope := range scopes {
@@ -70,7 +75,7 @@ const keptAtEntry = "saved by a probe at the function's entry"
 
 func newVariableRow(value fetch.Value) variableRow {
 	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable.Text, ReasonCode: value.Unavailable.Code}
-	row.Available = !value.Unavailable.IsSet() && len(value.Members) == 0
+	row.Available = !value.Unavailable.IsSet() && (len(value.Members) == 0 || value.Kind == fetch.Choice)
 	for _, step := range value.Expr {
 		switch step {
 		case fetch.Step{Op: fetch.Require, Arg: fetch.OptimizedOut}:

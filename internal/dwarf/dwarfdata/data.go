@@ -17,6 +17,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"sort"
 	"sync"
 
@@ -218,6 +219,19 @@ func (d *Data) listThrough(section Section, offset uint64) []*Unit {
 
 // Units returns the units of .debug_info as stored: skeletons stay skeletons.
 func (d *Data) Units() []*Unit { return d.listThrough(Info, ^uint64(0)) }
+
+// TypeUnits returns the units in which -fdebug-types-section put types, other
+// than those among Units: the ones of DWARF 4, and those in .dwo files.
+func (d *Data) TypeUnits() []*Unit {
+	units := slices.Clone(d.listThrough(Types, ^uint64(0)))
+	for _, skeleton := range d.Units() {
+		if split := skeleton.Full().data; split != d {
+			all := slices.Concat(split.Units(), split.listThrough(Types, ^uint64(0)))
+			units = append(units, slices.DeleteFunc(all, func(u *Unit) bool { return u.typeOffset == 0 })...)
+		}
+	}
+	return units
+}
 
 func (d *Data) unitHolding(section Section, offset uint64) *Unit {
 	units := d.listThrough(section, offset)
