@@ -146,6 +146,17 @@ func (p *prologue) store(address fetch.Expr, err error, data contents) bool {
 	return true
 }
 
+// hasWritten matters above the stack pointer, where a caller may leave room for
+// its callee to keep arguments in.
+func (p *prologue) hasWritten(offset, size int64) bool {
+	for written := range p.stack {
+		if written >= offset && written < offset+max(1, size) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *prologue) pieceAtEntry(part piece, size int64) location {
 	var err error
 	switch {
@@ -158,7 +169,7 @@ func (p *prologue) pieceAtEntry(part piece, size int64) location {
 			size = part.bits / 8
 		}
 		switch offset, onStack := p.stackOffset(part.address); {
-		case err != nil || !onStack || offset >= 0:
+		case err != nil || !onStack || offset >= 0 && !p.hasWritten(offset, size):
 			part.missing = err
 		case part.skip != 0 || part.bits%8 != 0 || size <= 0 || size > maxFollowed:
 			part.missing = frameNotReady
