@@ -2,136 +2,11 @@
 // settled every location; each site has its own short list of steps.
 #pragma once
 #include "entries.h"
+#include "loaded.h"
+#include "machine.h"
 #include "scope.h"
 #include "tally.h"
-#include "work.h"
-
-enum op {
-	// These push a word.
-	OP_CONST,
-	OP_REGISTER,
-	OP_THREAD_POINTER,
-	OP_PROCESS_ID,
-	OP_THREAD_ID,
-	OP_PICK,
-	OP_FIELD,
-	OP_TEXT_LENGTH,
-	OP_WAS_CUT,
-	OP_FACT,
-	// These change the stack in other ways.
-	OP_LOAD,
-	OP_SIGN_EXTEND,
-	OP_ZERO_EXTEND,
-	OP_TEXT_WORD,
-	OP_DROP,
-	OP_SWAP,
-	OP_SELECT,
-	OP_REQUIRE,
-	// These join the top two words.
-	OP_ADD,
-	OP_SUBTRACT,
-	OP_MULTIPLY,
-	OP_DIVIDE_SIGNED,
-	OP_DIVIDE_UNSIGNED,
-	OP_MODULO_UNSIGNED,
-	OP_AND,
-	OP_OR,
-	OP_XOR,
-	OP_SHIFT_LEFT,
-	OP_SHIFT_RIGHT,
-	OP_SHIFT_RIGHT_SIGNED,
-	OP_EQUAL,
-	OP_LESS_SIGNED,
-	OP_LESS_UNSIGNED,
-	// These end an expression: they use its result, or record its failure.
-	OP_STORE,
-	OP_STORE_STRING,
-	OP_STORE_CHARS,
-	OP_STORE_COUNTED,
-	OP_STORE_COMM,
-	OP_SET_FACT,
-	OP_SET_VERDICT,
-	OP_SET_BUCKET,
-	OP_SET_WEIGHT,
-	// This takes the three words that name a call.
-	OP_AT_ENTRY,
-};
-
-struct step {
-	enum op op;
-	// Where the field lies among the record's values.
-	u32 offset;
-	s64 arg;
-};
-
-enum outcome {
-	OUTCOME_WHOLE,
-	OUTCOME_CUT,
-	OUTCOME_NULL,
-	OUTCOME_UNREADABLE,
-	OUTCOME_DIVISION,
-	OUTCOME_FOREIGN_NAMESPACE,
-	// OP_REQUIRE adds its argument to this.
-	OUTCOME_REQUIRED,
-};
-
-struct field {
-	enum outcome outcome;
-	u32 length;
-	u64 data[];
-};
-const struct field *const field_type __attribute__((unused));
-
-SETTING u32 may_sleep;
-// Where a task keeps its thread pointer; 0 if no value needs it.
-SETTING u32 thread_pointer_offset;
-
-TYPED_MAP(steps, ARRAY, MMAPABLE, u32, struct step);
-
-#define MAX_STRING_PAGES 6
-#define STEPS_PER_BATCH 64
-#define MAX_BATCHES 256
-
-INLINE void fail(struct machine *m, enum outcome why)
-{
-	if (!m->failure)
-		m->failure = why;
-}
-
-INLINE enum outcome bad_address(u64 address)
-{
-	return address < PAGE_SIZE ? OUTCOME_NULL : OUTCOME_UNREADABLE;
-}
-
-INLINE struct field *field_at(struct record *r, u64 offset)
-{
-	return (struct field *)(r->values + BOUNDED(offset, values_size));
-}
-
-// Waits for a page that the target has not touched, or that the kernel is moving.
-INLINE long read_memory(void *to, u64 size, u64 room, u64 from)
-{
-	if (!read_user(to, BOUNDED(size, room), from))
-		return 0;
-	return may_sleep && from >= PAGE_SIZE ? read_user_sleeping(to, BOUNDED(size, room), from) : -1;
-}
-
-#define READ_OBJECT(to, from) read_memory(to, sizeof(*(to)), sizeof(*(to)), from)
-
-// Brings in one page after another, so that none past the string's end is touched.
-INLINE long read_string(void *to, u64 size, u64 from)
-{
-	long length = read_user_string(to, BOUNDED(size, read_limit), from);
-	if (!may_sleep || from < PAGE_SIZE)
-		return length;
-#pragma nounroll
-	for (u64 page = 0; length < 0 && page < MAX_STRING_PAGES; page++) {
-		if (read_user_sleeping(to, 1, page ? (from & -PAGE_SIZE) + page * PAGE_SIZE : from))
-			break;
-		length = read_user_string(to, BOUNDED(size, read_limit), from);
-	}
-	return length;
-}
+#include "texts.h"
 
 INLINE u64 produce(struct machine *m, struct record *r, struct step *step)
 {
@@ -146,6 +21,8 @@ INLINE u64 produce(struct machine *m, struct record *r, struct step *step)
 		if (!thread_pointer_offset || read_kernel(&word, sizeof(word), current_task() + thread_pointer_offset) || !word)
 			fail(m, OUTCOME_UNREADABLE);
 		return word;
+	case OP_PROGRAM_CODE:
+		return program_code(m);
 	case OP_PROCESS_ID:
 	case OP_THREAD_ID:
 		ids = visible_ids();
@@ -249,35 +126,6 @@ INLINE u64 join(struct machine *m, enum op op, u64 a, u64 b)
 	}
 }
 
-// Text gets at most step->arg bytes. Returns the bytes stored.
-INLINE u64 store_text(struct machine *m, struct field *field, struct step *step)
-{
-	u64 limit = step->arg, address = WORD(m, 0), length, size;
-
-	if (step->op == OP_STORE_COUNTED) {
-		length = address;
-		address = WORD(m, 1);
-		size = length < limit ? length : limit;
-		if (size && read_memory(field->data, size, read_limit, address))
-			fail(m, bad_address(address));
-		else if (length > limit)
-			fail(m, OUTCOME_CUT);
-		return size;
-	}
-	// One byte past the limit tells whether the string goes on.
-	size = limit + (step->op == OP_STORE_STRING ? 2 : 1);
-	long with_nul = read_string(field->data, size, address);
-	// Linux 6.12 and older give 0 for an empty string, not 1.
-	if (with_nul < 0)
-		fail(m, bad_address(address));
-	if (with_nul <= 0)
-		return 0;
-	if (with_nul - 1 <= limit)
-		return with_nul - 1;
-	fail(m, OUTCOME_CUT);
-	return limit;
-}
-
 GLOBAL int store(u32 slot, u32 index)
 {
 	USE_SLOT(slot);
@@ -330,13 +178,29 @@ INLINE void conclude(struct machine *m, struct record *r, struct step *step)
 	}
 }
 
+INLINE int skip(struct machine *m, struct record *r, struct step *step)
+{
+	struct field *field = field_at(r, step->offset);
+	u64 member = (u64)step->arg >> 32, past = NEXT + (u32)step->arg, top = WORD(m, 0);
+
+	if (step->op == OP_SKIP)
+		return past;
+	if (step->op == OP_SKIP_UNLESS) {
+		m->top--;
+		return top ? NEXT : past;
+	}
+	if (field->outcome || (step->op == OP_SKIP_UNLESS_WITHIN ? member >= field->data[0] : member != field->data[0]))
+		return past;
+	return NEXT;
+}
+
 GLOBAL int run_step(u32 slot, u32 index)
 {
 	USE_SLOT(slot);
 	u32 key = index;
 	struct step *step = map_lookup(&steps, &key);
 	if (!step)
-		return 0;
+		return NEXT;
 
 	if (step->op < OP_LOAD) {
 		u64 word = produce(m, r, step);
@@ -348,34 +212,49 @@ GLOBAL int run_step(u32 slot, u32 index)
 		u64 word = join(m, step->op, WORD(m, 1), WORD(m, 0));
 		m->top--;
 		WORD(m, 0) = word;
-	} else if (step->op == OP_AT_ENTRY) {
-		if (has_entries)
-			recall_entry(slot, step->arg);
-	} else {
+	} else if (step->op < OP_AT_ENTRY) {
 		if (step->op < OP_SET_FACT)
 			store(slot, index);
 		else
 			conclude(m, r, step);
 		m->failure = OUTCOME_WHOLE;
+	} else if (step->op == OP_AT_ENTRY) {
+		if (has_entries)
+			recall_entry(slot, step->arg);
+	} else if (step->op < OP_MATCH) {
+		if (has_skips)
+			return skip(m, r, step);
+	} else if (has_patterns && step->op == OP_MATCH) {
+		return match_text(slot, step->offset, step->arg);
+	} else if (compares_texts && step->op == OP_SAME_TEXT) {
+		return same_text(slot, step->offset, step->arg);
+	} else if (finds_files && step->op == OP_FIND_FILE) {
+		return find_file(slot, step->arg);
 	}
-	return 0;
+	return NEXT;
 }
 
-// The longest list of steps in this run: the verifier walks every turn of a loop.
+#define STEPS_PER_BATCH 64
+#define MAX_BATCHES 256
+
+// The most steps that any site runs, repeats included.
 SETTING u32 most_steps;
 
-GLOBAL int run_batch(u32 slot, u32 first, u32 end)
+// Returns the step that is next.
+GLOBAL int run_batch(u32 slot, u32 next, u32 end)
 {
 #pragma nounroll
-	for (u32 i = 0; i < STEPS_PER_BATCH && i < most_steps && first + i < end; i++)
-		run_step(slot, first + i);
-	return 0;
+	for (u32 i = 0; i < STEPS_PER_BATCH && i < most_steps && next < end; i++)
+		next += run_step(slot, next);
+	return next;
 }
 
-GLOBAL int run_steps(u32 slot, u32 first, u32 count)
+// Inline, since calls may nest only eight deep on most kernels.
+INLINE int run_steps(u32 slot, u32 first, u32 count)
 {
+	u32 next = first, end = first + count;
 #pragma nounroll
-	for (u32 done = 0; done < MAX_BATCHES * STEPS_PER_BATCH && done < most_steps && done < count; done += STEPS_PER_BATCH)
-		run_batch(slot, first + done, first + count);
+	for (u32 done = 0; done < MAX_BATCHES * STEPS_PER_BATCH && done < most_steps && next < end; done += STEPS_PER_BATCH)
+		next = run_batch(slot, next, end);
 	return 0;
 }

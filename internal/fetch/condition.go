@@ -26,7 +26,7 @@ type Condition struct {
 // Relation is the operator of a Comparison.
 type Relation uint8
 
-// Strings take Is, IsNot and the last two.
+// Strings take Is, IsNot and the last three.
 const (
 	Is Relation = iota
 	IsNot
@@ -36,9 +36,14 @@ const (
 	AtLeast
 	HasPrefix
 	HasSuffix
+	Fits // the pattern that Pieces make with a star between each two
 )
 
-// Comparison tests a scalar or a string at one site against a literal.
+// MaxPattern is the most bytes that the Pieces of a comparison hold together.
+const MaxPattern = 63
+
+// Comparison tests a scalar or a string at one site against a literal. If
+// Value is a Struct of two strings, it tests them against each other.
 type Comparison struct {
 	Index    int
 	Value    Value
@@ -47,4 +52,5 @@ type Comparison struct {
 	Integer uint64
 	Float   float64
 	Text    string
+	Pieces  []string
 }

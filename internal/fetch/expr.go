@@ -14,10 +14,12 @@ const (
 	Address                 // push link-time address Arg, as loaded
 	Function                // the same, as the function of a Call
 	ThreadPointer           // push the base of %fs, or tpidr_el0
+	ProgramCode             // push the start of the code of the process's program, as loaded
 	ProcessID               // push the pid, as the user sees it
 	ThreadID                // push the tid, as the user sees it
 	Local                   // push local Arg; see Binding
 	EntryRegister           // in a function's result: push register Arg as the call began; resolving turns it into Saved
+	ExitRegister            // only while resolving: Register, in a value that has EntryRegister too
 	Saved                   // push the word with index Arg that the entry of this call or span saved
 	Load                    // replace the top by the Arg (1 to 8) bytes there, zero-extended
 	SignExtend              // extend the top from its low Arg bits
@@ -28,6 +30,11 @@ const (
 	Select                  // pop c, b and a; push a if c is not 0, else b
 	Require                 // pop a word; if it is 0 the value is unavailable, for the reason Failures[Arg]
 	AtEntry                 // pop a Call; push what register Arg held when it began, or 0 if that was not kept
+	StringLength            // replace the address of a text, in an array of Arg bytes unless that is 0, by its length
+	FindFile                // see LoadBias
+	If                      // pop a word; if it is 0, go on after the matching Else
+	Else                    // go on after the matching EndIf
+	EndIf
 	Add
 	Subtract
 	Multiply
@@ -91,18 +98,31 @@ func (e Expr) Provided(condition Expr, reason int64) Expr {
 	return slices.Concat(e, condition).Then(Require, reason)
 }
 
-// Choose is a where condition is not 0, and else b. It fails if any of the three does.
-func Choose(condition, a, b Expr) Expr { return slices.Concat(a, b, condition).Then(Select, 0) }
+// Choose is a where condition is not 0, and else b. Only that one is evaluated.
+func Choose(condition, a, b Expr) Expr {
+	return slices.Concat(condition, Expr{{If, 0}}, a, Expr{{Else, 0}}, b, Expr{{EndIf, 0}})
+}
+
+// MaxFiles is the number of a process's files that LoadBias looks through.
+const MaxFiles = 512
+
+// LoadBias is what the loader added to the addresses of a library, or 0 if that
+// is not in its list of files, which starts at first. The library has its dynamic
+// section at the link-time address dynamic, and the word mark at markAddress.
+func LoadBias(first Expr, dynamic, markAddress, mark uint64) Expr {
+	return slices.Concat(Constant(int64(markAddress)), Constant(int64(mark)), first).Then(FindFile, int64(dynamic))
+}
 
 // Fits reports whether e stays within MaxDepth words.
 func (e Expr) Fits() bool {
 	depth := 0
 	for _, step := range e {
 		switch step.Op {
-		case Const, Register, Address, Function, ThreadPointer, ProcessID, ThreadID, Local, EntryRegister, Saved, Pick:
+		case Const, Register, Address, Function, ThreadPointer, ProgramCode, ProcessID, ThreadID,
+			Local, EntryRegister, ExitRegister, Saved, Pick:
 			depth++
-		case Load, SignExtend, ZeroExtend, Swap:
-		case Select, AtEntry:
+		case Load, SignExtend, ZeroExtend, Swap, StringLength, EndIf:
+		case Select, AtEntry, FindFile:
 			depth -= 2
 		default:
 			depth--

@@ -14,18 +14,24 @@ const (
 	NoSuchKey
 	MapTooLarge
 	BeingWritten
+	NoSuchVariant
+	TextTooLong
+	NotLoaded
 )
 
 // Failures has the reason for each argument of Require.
 var Failures = [...]reason.Reason{
-	OutOfRange:   reason.IndexOutOfRange.Because("index out of range"),
-	OptimizedOut: reason.OptimizedOut.Because("optimized out"),
-	NotAllocated: reason.TLSNotAllocated.Because("thread-local storage is not allocated yet"),
-	BeganUnseen:  reason.Overwritten.Because("overwritten, and the start of this call is not on record"),
-	OtherVariant: reason.OtherVariant.Because("another variant is active"),
-	Inconsistent: reason.InconsistentContainer.Because("the container is inconsistent"),
-	WrongType:    reason.OtherDynamicType.Because("holds another type"),
-	NoSuchKey:    reason.NoSuchKey.Because("no such key"),
-	MapTooLarge:  reason.MapTooLarge.Because("the map is too large to search"),
-	BeingWritten: reason.BeingWritten.Because("being written"),
+	OutOfRange:    reason.IndexOutOfRange.Because("index out of range"),
+	OptimizedOut:  reason.OptimizedOut.Because("optimized out"),
+	NotAllocated:  reason.TLSNotAllocated.Because("thread-local storage is not allocated yet"),
+	BeganUnseen:   reason.Overwritten.Because("overwritten, and the start of this call is not on record"),
+	OtherVariant:  reason.OtherVariant.Because("another variant is active"),
+	Inconsistent:  reason.InconsistentContainer.Because("the container is inconsistent"),
+	WrongType:     reason.OtherDynamicType.Because("holds another type"),
+	NoSuchKey:     reason.NoSuchKey.Because("no such key"),
+	MapTooLarge:   reason.MapTooLarge.Because("the map is too large to search"),
+	BeingWritten:  reason.BeingWritten.Because("being written"),
+	NoSuchVariant: reason.NoSuchVariant.Because("its tag names no variant"),
+	TextTooLong:   reason.TextTooLong.Because("longer than --strlen"),
+	NotLoaded:     reason.FileNotLoaded.Because("its file is not loaded in this process"),
 }

@@ -16,7 +16,7 @@ const (
 	CommandName // the thread's comm; needs no Expr
 	Struct
 	Array
-	Choice  // the one of Members whose index Expr gives; the others are not read
+	Choice  // the one of Members whose index Expr gives; shown bare if it has no Name
 	Nothing // nil, or an alternative that holds no data; needs no Expr
 )
 
@@ -35,11 +35,13 @@ type Value struct {
 	Kind   Kind
 	Format Format
 	// Size is 1, 2, 4 or 8 for a scalar. For a String it is the capacity of a
-	// char array, or 0 for a pointer.
+	// char array, a bound on its Length, or 0 for a pointer.
 	Size int
 	// TypeName is for people: "const char *", "s32".
 	TypeName    string
 	Enumerators map[int64]string
+	// Stride is the size of what a pointer points to, or 0 if that is not known.
+	Stride int64
 
 	// Unavailable, if set, is shown in place of the value.
 	Unavailable reason.Reason

@@ -109,6 +109,8 @@ type Site struct {
 	Values []fetch.Value
 	// Comparisons are the parts of the event's Condition that are decided here.
 	Comparisons []fetch.Comparison
+	// Saved are the words that an entry keeps for its exits; see fetch.Saved.
+	Saved []fetch.Expr
 	// Call names the call that begins at a Keep site.
 	Call fetch.Expr
 }

@@ -32,6 +32,9 @@ const (
 	NoSuchKey             Code = "no_such_key"            // The map has no element with that key.
 	MapTooLarge           Code = "map_too_large"          // The map has more elements than a probe searches.
 	BeingWritten          Code = "being_written"          // The program is in the middle of changing the value.
+	NoSuchVariant         Code = "no_such_variant"        // The tag of an enum or a variant is none that its type has.
+	TextTooLong           Code = "text_too_long"          // The end of a text, which len() needs, lies past --strlen.
+	FileNotLoaded         Code = "file_not_loaded"        // The process has not loaded the file that holds the global.
 )
 
 // What limits a variable that can be read.

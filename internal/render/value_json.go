@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/hex"
 	"math"
 	"slices"
 	"strconv"
@@ -21,8 +22,10 @@ func AppendJSONObject(out []byte, values []result.Value) []byte {
 
 func appendValueJSON(out []byte, v *result.Value) []byte {
 	switch {
-	case v.Unavailable.IsSet():
+	case v.Unavailable.IsSet(), v.Kind == fetch.Nothing:
 		return append(out, "null"...)
+	case v.Format == fetch.HexDigits:
+		return append(hex.AppendEncode(append(out, '"'), v.Text), '"')
 	case v.Enumerator != "":
 		return appendJSONString(out, v.Enumerator)
 	case v.Kind == fetch.String || v.Kind == fetch.CommandName:

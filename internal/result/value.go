@@ -11,12 +11,15 @@ import (
 
 // Value is something read from the target.
 type Value struct {
-	Name string
-	Kind fetch.Kind
+	Name   string
+	Kind   fetch.Kind
+	Format fetch.Format
 	// Bits is a scalar: an integer extended to 64 bits, or a float of Size bytes.
 	Bits uint64
 	Size int
-	// Enumerator is the name of an enum's value, if it has one.
+	// Process is the one in which a Symbolic value is an address, or 0.
+	Process uint32
+	// Enumerator is the name of an enum's value or of an address, if it has one.
 	Enumerator  string
 	Text        []byte
 	Members     []Value

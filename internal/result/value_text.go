@@ -1,6 +1,7 @@
 package result
 
 import (
+	"encoding/hex"
 	"math"
 	"strconv"
 
@@ -34,6 +35,14 @@ func (v *Value) AppendText(out []byte) []byte {
 		return append(escape.Append(append(out, '<'), []byte(v.Unavailable.Text)), '>')
 	case v.Enumerator != "":
 		return escape.Append(out, []byte(v.Enumerator))
+	case v.Kind == fetch.Nothing:
+		return append(out, "nil"...)
+	case v.Format == fetch.Variant:
+		return v.appendVariant(out)
+	case v.Format == fetch.Map:
+		return v.appendMap(out)
+	case v.Format == fetch.HexDigits && len(v.Text) > 0:
+		out = hex.AppendEncode(out, v.Text)
 	case v.Kind == fetch.String || v.Kind == fetch.CommandName:
 		out = escape.AppendQuoted(out, v.Text)
 	case v.Kind == fetch.Struct:
@@ -45,6 +54,43 @@ func (v *Value) AppendText(out []byte) []byte {
 	}
 	if v.Truncated {
 		out = append(out, "..."...)
+	}
+	return out
+}
+
+// appendVariant writes None, Some(5) or Move{x=1, y=2}.
+func (v *Value) appendVariant(out []byte) []byte {
+	out = escape.Append(out, v.Members[0].Text)
+	if len(v.Members) == 1 {
+		return out
+	}
+	data := &v.Members[1]
+	if data.Kind == fetch.Struct && data.Format == fetch.Plain && !data.Unavailable.IsSet() {
+		return data.AppendText(out)
+	}
+	return append(data.AppendText(append(out, '(')), ')')
+}
+
+// appendMap writes {"a": 1, "b": 2}, and the size if that is not all.
+func (v *Value) appendMap(out []byte) []byte {
+	size, entries := &v.Members[0], &v.Members[1]
+	if entries.Unavailable.IsSet() {
+		return entries.AppendText(out)
+	}
+	out = append(out, '{')
+	for i := range entries.Members {
+		if i > 0 {
+			out = append(out, ", "...)
+		}
+		if entry := &entries.Members[i]; len(entry.Members) == 2 && !entry.Unavailable.IsSet() {
+			out = entry.Members[1].AppendText(append(entry.Members[0].AppendText(out), ": "...))
+		} else {
+			out = entry.AppendText(out)
+		}
+	}
+	out = append(out, '}')
+	if entries.Truncated {
+		out = append(size.AppendText(append(out, "...("...)), " in all)"...)
 	}
 	return out
 }

@@ -18,19 +18,22 @@ func (a *assembler) condition(root *fetch.Condition) {
 		if c.Value.Unavailable.IsSet() {
 			continue
 		}
-		offset := a.fieldOf(c.Value)
 		negate := negated[c.Index]
 		if c.Relation == fetch.IsNot {
 			c.Relation, negate = fetch.Is, !negate
 		}
 		switch {
+		case c.Value.Kind == fetch.Struct:
+			a.compareTexts(a.fieldOf(c.Value.Members[0]), a.fieldOf(c.Value.Members[1]))
+		case c.Relation == fetch.Fits:
+			a.match(c.Pieces, a.fieldOf(c.Value))
 		case c.Value.Kind == fetch.Float:
-			a.compareFloat(c, offset)
+			a.compareFloat(c, a.fieldOf(c.Value))
 		case c.Value.IsScalar():
-			a.emitAt(sampleOpOP_FIELD, offset, 0)
+			a.emitAt(sampleOpOP_FIELD, a.fieldOf(c.Value), 0)
 			a.compareTop(c.Relation, int64(c.Integer), c.Value.Kind == fetch.Signed)
 		default:
-			a.compareText(c, offset)
+			a.compareText(c, a.fieldOf(c.Value))
 		}
 		if negate {
 			a.apply(sampleOpOP_XOR, 1)
@@ -60,16 +63,15 @@ func verdictSteps(c *fetch.Condition, negate bool, negated map[int]bool) []sampl
 
 // fieldOf reads v at most once, so that a condition holds for what is shown.
 func (a *assembler) fieldOf(v fetch.Value) int {
-	for _, f := range a.fields {
+	for _, f := range a.stored {
 		s := f.source
 		if s.Kind == v.Kind && s.Size == v.Size && slices.Equal(s.Expr, v.Expr) && slices.Equal(s.Length, v.Length) {
 			return f.offset
 		}
 	}
-	offset := a.end
-	a.end += fieldSize(v, a.stringLength)
-	a.store(field{source: v, offset: offset})
-	return offset
+	f := &field{source: v, offset: a.scratch(fieldSize(v, a.stringLength))}
+	a.store(f, true)
+	return f.offset
 }
 
 func (a *assembler) compareTop(relation fetch.Relation, literal int64, signed bool) {

@@ -161,46 +161,54 @@ const (
 	sampleOpOP_CONST              sampleOp = 0
 	sampleOpOP_REGISTER           sampleOp = 1
 	sampleOpOP_THREAD_POINTER     sampleOp = 2
-	sampleOpOP_PROCESS_ID         sampleOp = 3
-	sampleOpOP_THREAD_ID          sampleOp = 4
-	sampleOpOP_PICK               sampleOp = 5
-	sampleOpOP_FIELD              sampleOp = 6
-	sampleOpOP_TEXT_LENGTH        sampleOp = 7
-	sampleOpOP_WAS_CUT            sampleOp = 8
-	sampleOpOP_FACT               sampleOp = 9
-	sampleOpOP_LOAD               sampleOp = 10
-	sampleOpOP_SIGN_EXTEND        sampleOp = 11
-	sampleOpOP_ZERO_EXTEND        sampleOp = 12
-	sampleOpOP_TEXT_WORD          sampleOp = 13
-	sampleOpOP_DROP               sampleOp = 14
-	sampleOpOP_SWAP               sampleOp = 15
-	sampleOpOP_SELECT             sampleOp = 16
-	sampleOpOP_REQUIRE            sampleOp = 17
-	sampleOpOP_ADD                sampleOp = 18
-	sampleOpOP_SUBTRACT           sampleOp = 19
-	sampleOpOP_MULTIPLY           sampleOp = 20
-	sampleOpOP_DIVIDE_SIGNED      sampleOp = 21
-	sampleOpOP_DIVIDE_UNSIGNED    sampleOp = 22
-	sampleOpOP_MODULO_UNSIGNED    sampleOp = 23
-	sampleOpOP_AND                sampleOp = 24
-	sampleOpOP_OR                 sampleOp = 25
-	sampleOpOP_XOR                sampleOp = 26
-	sampleOpOP_SHIFT_LEFT         sampleOp = 27
-	sampleOpOP_SHIFT_RIGHT        sampleOp = 28
-	sampleOpOP_SHIFT_RIGHT_SIGNED sampleOp = 29
-	sampleOpOP_EQUAL              sampleOp = 30
-	sampleOpOP_LESS_SIGNED        sampleOp = 31
-	sampleOpOP_LESS_UNSIGNED      sampleOp = 32
-	sampleOpOP_STORE              sampleOp = 33
-	sampleOpOP_STORE_STRING       sampleOp = 34
-	sampleOpOP_STORE_CHARS        sampleOp = 35
-	sampleOpOP_STORE_COUNTED      sampleOp = 36
-	sampleOpOP_STORE_COMM         sampleOp = 37
-	sampleOpOP_SET_FACT           sampleOp = 38
-	sampleOpOP_SET_VERDICT        sampleOp = 39
-	sampleOpOP_SET_BUCKET         sampleOp = 40
-	sampleOpOP_SET_WEIGHT         sampleOp = 41
-	sampleOpOP_AT_ENTRY           sampleOp = 42
+	sampleOpOP_PROGRAM_CODE       sampleOp = 3
+	sampleOpOP_PROCESS_ID         sampleOp = 4
+	sampleOpOP_THREAD_ID          sampleOp = 5
+	sampleOpOP_PICK               sampleOp = 6
+	sampleOpOP_FIELD              sampleOp = 7
+	sampleOpOP_TEXT_LENGTH        sampleOp = 8
+	sampleOpOP_WAS_CUT            sampleOp = 9
+	sampleOpOP_FACT               sampleOp = 10
+	sampleOpOP_LOAD               sampleOp = 11
+	sampleOpOP_SIGN_EXTEND        sampleOp = 12
+	sampleOpOP_ZERO_EXTEND        sampleOp = 13
+	sampleOpOP_TEXT_WORD          sampleOp = 14
+	sampleOpOP_DROP               sampleOp = 15
+	sampleOpOP_SWAP               sampleOp = 16
+	sampleOpOP_SELECT             sampleOp = 17
+	sampleOpOP_REQUIRE            sampleOp = 18
+	sampleOpOP_ADD                sampleOp = 19
+	sampleOpOP_SUBTRACT           sampleOp = 20
+	sampleOpOP_MULTIPLY           sampleOp = 21
+	sampleOpOP_DIVIDE_SIGNED      sampleOp = 22
+	sampleOpOP_DIVIDE_UNSIGNED    sampleOp = 23
+	sampleOpOP_MODULO_UNSIGNED    sampleOp = 24
+	sampleOpOP_AND                sampleOp = 25
+	sampleOpOP_OR                 sampleOp = 26
+	sampleOpOP_XOR                sampleOp = 27
+	sampleOpOP_SHIFT_LEFT         sampleOp = 28
+	sampleOpOP_SHIFT_RIGHT        sampleOp = 29
+	sampleOpOP_SHIFT_RIGHT_SIGNED sampleOp = 30
+	sampleOpOP_EQUAL              sampleOp = 31
+	sampleOpOP_LESS_SIGNED        sampleOp = 32
+	sampleOpOP_LESS_UNSIGNED      sampleOp = 33
+	sampleOpOP_STORE              sampleOp = 34
+	sampleOpOP_STORE_STRING       sampleOp = 35
+	sampleOpOP_STORE_CHARS        sampleOp = 36
+	sampleOpOP_STORE_COUNTED      sampleOp = 37
+	sampleOpOP_STORE_COMM         sampleOp = 38
+	sampleOpOP_SET_FACT           sampleOp = 39
+	sampleOpOP_SET_VERDICT        sampleOp = 40
+	sampleOpOP_SET_BUCKET         sampleOp = 41
+	sampleOpOP_SET_WEIGHT         sampleOp = 42
+	sampleOpOP_AT_ENTRY           sampleOp = 43
+	sampleOpOP_SKIP               sampleOp = 44
+	sampleOpOP_SKIP_UNLESS        sampleOp = 45
+	sampleOpOP_SKIP_UNLESS_WITHIN sampleOp = 46
+	sampleOpOP_SKIP_UNLESS_CHOSEN sampleOp = 47
+	sampleOpOP_MATCH              sampleOp = 48
+	sampleOpOP_SAME_TEXT          sampleOp = 49
+	sampleOpOP_FIND_FILE          sampleOp = 50
 )
 
 type sampleOutcome uint32
@@ -214,6 +222,13 @@ const (
 	sampleOutcomeOUTCOME_FOREIGN_NAMESPACE sampleOutcome = 5
 	sampleOutcomeOUTCOME_REQUIRED          sampleOutcome = 6
 )
+
+type samplePattern struct {
+	_      structs.HostLayout
+	Places [256]uint64
+	Stars  uint64
+	End    uint64
+}
 
 type sampleProbe struct {
 	_           structs.HostLayout
@@ -393,6 +408,7 @@ const (
 	sampleMapLooping             = "looping"
 	sampleMapMachines            = "machines"
 	sampleMapOpenSpans           = "open_spans"
+	sampleMapPatterns            = "patterns"
 	sampleMapProbes              = "probes"
 	sampleMapProgramTimes        = "program_times"
 	sampleMapRecords             = "records"
@@ -411,13 +427,18 @@ const (
 	sampleProgTaskEnded          = "task_ended"
 	sampleProgTaskExeced         = "task_execed"
 	sampleVarCallTableType       = "call_table_type"
+	sampleVarCodeOffset          = "code_offset"
+	sampleVarComparesTexts       = "compares_texts"
 	sampleVarEntryGeneration     = "entry_generation"
 	sampleVarEventCount          = "event_count"
 	sampleVarFieldType           = "field_type"
+	sampleVarFindsFiles          = "finds_files"
 	sampleVarFollowChildren      = "follow_children"
 	sampleVarGroupsByStack       = "groups_by_stack"
 	sampleVarHasEntries          = "has_entries"
 	sampleVarHasLoops            = "has_loops"
+	sampleVarHasPatterns         = "has_patterns"
+	sampleVarHasSkips            = "has_skips"
 	sampleVarHitsPerShard        = "hits_per_shard"
 	sampleVarKeepsEntries        = "keeps_entries"
 	sampleVarMaySleep            = "may_sleep"
@@ -441,6 +462,7 @@ const (
 	sampleVarShownSize           = "shown_size"
 	sampleVarSlotsPerCpu         = "slots_per_cpu"
 	sampleVarSlowerNs            = "slower_ns"
+	sampleVarSpaceOffset         = "space_offset"
 	sampleVarStackPages          = "stack_pages"
 	sampleVarStopped             = "stopped"
 	sampleVarThreadExecs         = "thread_execs"
@@ -511,6 +533,7 @@ type sampleMapSpecs struct {
 	Looping        *ebpf.MapSpec `ebpf:"looping"`
 	Machines       *ebpf.MapSpec `ebpf:"machines"`
 	OpenSpans      *ebpf.MapSpec `ebpf:"open_spans"`
+	Patterns       *ebpf.MapSpec `ebpf:"patterns"`
 	Probes         *ebpf.MapSpec `ebpf:"probes"`
 	ProgramTimes   *ebpf.MapSpec `ebpf:"program_times"`
 	Records        *ebpf.MapSpec `ebpf:"records"`
@@ -531,13 +554,18 @@ type sampleMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type sampleVariableSpecs struct {
 	CallTableType       *ebpf.VariableSpec `ebpf:"call_table_type"`
+	CodeOffset          *ebpf.VariableSpec `ebpf:"code_offset"`
+	ComparesTexts       *ebpf.VariableSpec `ebpf:"compares_texts"`
 	EntryGeneration     *ebpf.VariableSpec `ebpf:"entry_generation"`
 	EventCount          *ebpf.VariableSpec `ebpf:"event_count"`
 	FieldType           *ebpf.VariableSpec `ebpf:"field_type"`
+	FindsFiles          *ebpf.VariableSpec `ebpf:"finds_files"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
 	HasEntries          *ebpf.VariableSpec `ebpf:"has_entries"`
 	HasLoops            *ebpf.VariableSpec `ebpf:"has_loops"`
+	HasPatterns         *ebpf.VariableSpec `ebpf:"has_patterns"`
+	HasSkips            *ebpf.VariableSpec `ebpf:"has_skips"`
 	HitsPerShard        *ebpf.VariableSpec `ebpf:"hits_per_shard"`
 	KeepsEntries        *ebpf.VariableSpec `ebpf:"keeps_entries"`
 	MaySleep            *ebpf.VariableSpec `ebpf:"may_sleep"`
@@ -561,6 +589,7 @@ type sampleVariableSpecs struct {
 	ShownSize           *ebpf.VariableSpec `ebpf:"shown_size"`
 	SlotsPerCpu         *ebpf.VariableSpec `ebpf:"slots_per_cpu"`
 	SlowerNs            *ebpf.VariableSpec `ebpf:"slower_ns"`
+	SpaceOffset         *ebpf.VariableSpec `ebpf:"space_offset"`
 	StackPages          *ebpf.VariableSpec `ebpf:"stack_pages"`
 	Stopped             *ebpf.VariableSpec `ebpf:"stopped"`
 	ThreadExecs         *ebpf.VariableSpec `ebpf:"thread_execs"`
@@ -599,6 +628,7 @@ type sampleMaps struct {
 	Looping        *ebpf.Map `ebpf:"looping"`
 	Machines       *ebpf.Map `ebpf:"machines"`
 	OpenSpans      *ebpf.Map `ebpf:"open_spans"`
+	Patterns       *ebpf.Map `ebpf:"patterns"`
 	Probes         *ebpf.Map `ebpf:"probes"`
 	ProgramTimes   *ebpf.Map `ebpf:"program_times"`
 	Records        *ebpf.Map `ebpf:"records"`
@@ -625,6 +655,7 @@ func (m *sampleMaps) Close() error {
 		m.Looping,
 		m.Machines,
 		m.OpenSpans,
+		m.Patterns,
 		m.Probes,
 		m.ProgramTimes,
 		m.Records,
@@ -646,13 +677,18 @@ func (m *sampleMaps) Close() error {
 // It can be passed to loadSampleObjects or ebpf.CollectionSpec.LoadAndAssign.
 type sampleVariables struct {
 	CallTableType       *ebpf.Variable `ebpf:"call_table_type"`
+	CodeOffset          *ebpf.Variable `ebpf:"code_offset"`
+	ComparesTexts       *ebpf.Variable `ebpf:"compares_texts"`
 	EntryGeneration     *ebpf.Variable `ebpf:"entry_generation"`
 	EventCount          *ebpf.Variable `ebpf:"event_count"`
 	FieldType           *ebpf.Variable `ebpf:"field_type"`
+	FindsFiles          *ebpf.Variable `ebpf:"finds_files"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
 	HasEntries          *ebpf.Variable `ebpf:"has_entries"`
 	HasLoops            *ebpf.Variable `ebpf:"has_loops"`
+	HasPatterns         *ebpf.Variable `ebpf:"has_patterns"`
+	HasSkips            *ebpf.Variable `ebpf:"has_skips"`
 	HitsPerShard        *ebpf.Variable `ebpf:"hits_per_shard"`
 	KeepsEntries        *ebpf.Variable `ebpf:"keeps_entries"`
 	MaySleep            *ebpf.Variable `ebpf:"may_sleep"`
@@ -676,6 +712,7 @@ type sampleVariables struct {
 	ShownSize           *ebpf.Variable `ebpf:"shown_size"`
 	SlotsPerCpu         *ebpf.Variable `ebpf:"slots_per_cpu"`
 	SlowerNs            *ebpf.Variable `ebpf:"slower_ns"`
+	SpaceOffset         *ebpf.Variable `ebpf:"space_offset"`
 	StackPages          *ebpf.Variable `ebpf:"stack_pages"`
 	Stopped             *ebpf.Variable `ebpf:"stopped"`
 	ThreadExecs         *ebpf.Variable `ebpf:"thread_execs"`

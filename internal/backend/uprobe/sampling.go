@@ -2,7 +2,6 @@ package uprobe
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -51,18 +50,23 @@ func (t *sampling) configure(b *blueprint) error {
 		return err
 	}
 	tables, options := t.tables, t.options
+	skips := tables.uses(sampleOpOP_SKIP, sampleOpOP_SKIP_UNLESS_WITHIN, sampleOpOP_SKIP_UNLESS_CHOSEN)
 	for name, value := range map[string]int{
-		sampleVarShownSize:    tables.shownSize,
-		sampleVarValuesSize:   tables.valuesSize,
-		sampleVarMostSteps:    tables.mostSteps,
-		sampleVarMostActions:  tables.mostActions,
-		sampleVarEventCount:   len(t.events),
-		sampleVarSampleOneIn:  options.SampleOneIn,
-		sampleVarNeedsTime:    bit[int](tables.pairsCalls || usesRing(options)),
-		sampleVarPairsCalls:   bit[int](tables.pairsCalls),
-		sampleVarHasLoops:     bit[int](tables.hasLoops),
-		sampleVarHasEntries:   bit[int](tables.uses(sampleOpOP_AT_ENTRY)),
-		sampleVarRawDurations: bit[int](options.Raw),
+		sampleVarShownSize:     tables.shownSize,
+		sampleVarValuesSize:    tables.valuesSize,
+		sampleVarMostSteps:     tables.mostSteps,
+		sampleVarMostActions:   tables.mostActions,
+		sampleVarEventCount:    len(t.events),
+		sampleVarSampleOneIn:   options.SampleOneIn,
+		sampleVarNeedsTime:     bit[int](tables.pairsCalls || usesRing(options)),
+		sampleVarPairsCalls:    bit[int](tables.pairsCalls),
+		sampleVarHasLoops:      bit[int](tables.hasLoops),
+		sampleVarHasEntries:    bit[int](tables.uses(sampleOpOP_AT_ENTRY)),
+		sampleVarHasSkips:      bit[int](skips),
+		sampleVarHasPatterns:   bit[int](tables.uses(sampleOpOP_MATCH)),
+		sampleVarComparesTexts: bit[int](tables.uses(sampleOpOP_SAME_TEXT)),
+		sampleVarFindsFiles:    bit[int](tables.uses(sampleOpOP_FIND_FILE)),
+		sampleVarRawDurations:  bit[int](options.Raw),
 	} {
 		b.settings[name] = uint32(value)
 	}
@@ -71,6 +75,7 @@ func (t *sampling) configure(b *blueprint) error {
 	b.resize(sampleMapProbes, len(tables.probes))
 	b.resize(sampleMapActions, len(tables.actions))
 	b.resize(sampleMapSteps, len(tables.steps))
+	b.resize(sampleMapPatterns, len(tables.patterns.tables))
 	slotsPerCPU := t.sizeSlots(b)
 	if options.Stacks != backend.NoStacks {
 		t.stream.mirrors = configureStacks(b, options, slotsPerCPU)
@@ -92,14 +97,7 @@ func (t *sampling) configureReads(b *blueprint) error {
 	allowSleep(b.Programs[sampleProgOnHit], maySleep)
 	b.settings[sampleVarMaySleep] = bit[uint32](maySleep)
 	t.reasons = newOutcomeReasons(maySleep)
-	if t.tables.uses(sampleOpOP_THREAD_POINTER) {
-		offset, err := threadPointerOffset()
-		if err != nil {
-			return fmt.Errorf("reading a thread-local takes the kernel's BTF: %w", err)
-		}
-		b.settings[sampleVarThreadPointerOffset] = offset
-	}
-	return nil
+	return configureOffsets(b, t.tables)
 }
 
 func allowSleep(program *ebpf.ProgramSpec, allowed bool) {
@@ -125,6 +123,11 @@ func (t *sampling) open(objects *ebpf.Collection) (err error) {
 	}
 	if usesRing(t.options) {
 		if err := t.stream.open(); err != nil {
+			return err
+		}
+	}
+	if patterns := t.tables.patterns.tables; len(patterns) > 0 {
+		if err := fillArray(objects.Maps[sampleMapPatterns], patterns); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ const (
 // sizeSlots sets up the scratch space in which hits do their work, and returns
 // the number of slots that each CPU has.
 func (t *sampling) sizeSlots(b *blueprint) (slotsPerCPU int) {
-	readLimit := max(t.options.StringLength+2, commSize)
+	readLimit := max(t.options.StringLength+2, commSize, bytesPerTurn)
 	slotSize := roundUp(recordSize+t.tables.valuesSize+fieldHeaderSize+readLimit, cacheLine)
 	slotsPerCPU = entriesFor((slotSize+int(unsafe.Sizeof(sampleMachine{})))*b.cpus, 8, 128)
 	if t.options.Stacks != backend.NoStacks {

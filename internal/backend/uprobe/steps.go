@@ -1,55 +1,60 @@
 package uprobe
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
-	"utrace/internal/binary/isa"
+	"utrace/internal/backend"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
 )
-
-// kernelOps maps the operations that the kernel runs as they are.
-var kernelOps = [...]sampleOp{
-	fetch.Const:            sampleOpOP_CONST,
-	fetch.ThreadPointer:    sampleOpOP_THREAD_POINTER,
-	fetch.ProcessID:        sampleOpOP_PROCESS_ID,
-	fetch.ThreadID:         sampleOpOP_THREAD_ID,
-	fetch.Load:             sampleOpOP_LOAD,
-	fetch.SignExtend:       sampleOpOP_SIGN_EXTEND,
-	fetch.ZeroExtend:       sampleOpOP_ZERO_EXTEND,
-	fetch.Pick:             sampleOpOP_PICK,
-	fetch.Drop:             sampleOpOP_DROP,
-	fetch.Swap:             sampleOpOP_SWAP,
-	fetch.Select:           sampleOpOP_SELECT,
-	fetch.Require:          sampleOpOP_REQUIRE,
-	fetch.Add:              sampleOpOP_ADD,
-	fetch.Subtract:         sampleOpOP_SUBTRACT,
-	fetch.Multiply:         sampleOpOP_MULTIPLY,
-	fetch.DivideSigned:     sampleOpOP_DIVIDE_SIGNED,
-	fetch.DivideUnsigned:   sampleOpOP_DIVIDE_UNSIGNED,
-	fetch.ModuloUnsigned:   sampleOpOP_MODULO_UNSIGNED,
-	fetch.And:              sampleOpOP_AND,
-	fetch.Or:               sampleOpOP_OR,
-	fetch.Xor:              sampleOpOP_XOR,
-	fetch.ShiftLeft:        sampleOpOP_SHIFT_LEFT,
-	fetch.ShiftRight:       sampleOpOP_SHIFT_RIGHT,
-	fetch.ShiftRightSigned: sampleOpOP_SHIFT_RIGHT_SIGNED,
-	fetch.Equal:            sampleOpOP_EQUAL,
-	fetch.LessSigned:       sampleOpOP_LESS_SIGNED,
-	fetch.LessUnsigned:     sampleOpOP_LESS_UNSIGNED,
-}
 
 // assembler writes the steps of one site. Its first error sticks.
 type assembler struct {
 	site         *plan.Site
 	stringLength int
+	patterns     *patterns
 	steps        []sampleStep
-	// fields holds what has been stored so far, and end is the next free offset.
-	fields []field
+	// repeats is how often steps may ask to be run again, in all.
+	repeats int
+	// stored holds the leaves that every hit has read so far.
+	stored []*field
+	// locals has the offset of each, and end is the next offset that is free.
+	locals map[int]int
 	end    int
 	err    error
 }
+
+// assemble writes all that a site does. saved is the most words that an entry
+// of its event saves.
+func (a *assembler) assemble(l *layout, condition *fetch.Condition, options backend.Options, saved int) {
+	a.locals = map[int]int{}
+	a.expression(a.site.Call)
+	a.save(a.site.Saved)
+	for i := range l.fields {
+		a.store(&l.fields[i], true)
+	}
+	a.measure(options.Histogram, sampleOpOP_SET_BUCKET)
+	a.measure(options.Weight, sampleOpOP_SET_WEIGHT)
+	if condition != nil && (a.site.Role.Counts() || len(a.site.Comparisons) > 0) {
+		a.condition(condition)
+	}
+	if a.site.Role.Ends() {
+		a.forgetSaved(saved)
+	}
+	if len(a.steps) > fetch.MaxSteps || a.mostSteps() > mostStepsRun {
+		a.fail(fmt.Errorf("reading its values takes %d steps, and the limit is %d", a.mostSteps(), fetch.MaxSteps))
+	}
+	if a.end > MaxValuesSize {
+		a.fail(fmt.Errorf("a hit would read up to %d bytes, and the limit is %d; name fewer values or lower --strlen",
+			a.end, MaxValuesSize))
+	}
+}
+
+// mostStepsRun is MAX_BATCHES times STEPS_PER_BATCH of bpf/fetch.h.
+const mostStepsRun = 256 * 64
+
+func (a *assembler) mostSteps() int { return len(a.steps) + a.repeats }
 
 func (a *assembler) emit(op sampleOp, arg int64) { a.emitAt(op, 0, arg) }
 
@@ -69,70 +74,117 @@ func (a *assembler) fail(err error) {
 	}
 }
 
-func (a *assembler) register(op sampleOp, number int64) {
-	index, ok := registerIndex(number)
-	if !ok {
-		a.fail(fmt.Errorf("register %d cannot be read", number))
-	}
-	a.emit(op, index)
+// scratch returns the offset of a new field that is not shown.
+func (a *assembler) scratch(size int) int {
+	a.end += size
+	return a.end - size
 }
 
-func (a *assembler) expression(expr fetch.Expr) {
-	if !expr.Fits() {
-		a.fail(fmt.Errorf("a location needs a stack of more than %d words", fetch.MaxDepth))
+// local returns the offset of the field that holds a local.
+func (a *assembler) local(number int) int {
+	if number >= fetch.MaxLocals {
+		a.fail(fmt.Errorf("a value needs more than %d locals", fetch.MaxLocals))
+		return 0
 	}
-	for _, step := range expr {
-		switch step.Op {
-		case fetch.Register:
-			a.register(sampleOpOP_REGISTER, step.Arg)
-		case fetch.AtEntry:
-			a.register(sampleOpOP_AT_ENTRY, step.Arg)
-		case fetch.Address, fetch.Function:
-			// The program counter tells where the file is loaded.
-			if a.site.Role == plan.KernelReturn {
-				a.fail(errors.New("a global cannot be read at a kernel return probe; use --returns=instructions"))
-			}
-			a.register(sampleOpOP_REGISTER, int64(isa.ABIOf(isa.Host).ProgramCounter))
-			a.apply(sampleOpOP_ADD, step.Arg-int64(a.site.Address))
-		default:
-			a.emit(kernelOps[step.Op], step.Arg)
+	if _, known := a.locals[number]; !known {
+		a.locals[number] = a.scratch(scalarFieldSize)
+	}
+	return a.locals[number]
+}
+
+// skipping emits a step that may pass over all that body emits.
+func (a *assembler) skipping(op sampleOp, offset, member int, body func()) {
+	a.emitAt(op, offset, int64(member)<<32)
+	start := len(a.steps)
+	body()
+	a.steps[start-1].Arg |= int64(len(a.steps) - start)
+}
+
+// store reads a value into its field, and its members into theirs.
+func (a *assembler) store(f *field, always bool) {
+	v := f.source
+	if v.Unavailable.IsSet() {
+		return
+	}
+	for _, binding := range v.Let {
+		a.expression(binding.Expr)
+		a.emitAt(sampleOpOP_STORE, a.local(binding.Local), 0)
+	}
+	switch {
+	case v.Kind == fetch.Choice:
+		a.expression(v.Expr)
+		a.emit(sampleOpOP_PICK, 0)
+		a.apply(sampleOpOP_LESS_UNSIGNED, int64(len(f.members)))
+		a.emit(sampleOpOP_REQUIRE, fetch.NoSuchVariant)
+		a.storeSome(f, sampleOpOP_SKIP_UNLESS_CHOSEN)
+	case v.Kind == fetch.Array && v.Length != nil:
+		a.expression(v.Length)
+		a.storeSome(f, sampleOpOP_SKIP_UNLESS_WITHIN)
+	case f.isLeaf():
+		a.storeLeaf(v, f.offset)
+		if always && !v.Uses(fetch.Local) {
+			a.stored = append(a.stored, f)
+		}
+	default:
+		for i := range f.members {
+			a.store(&f.members[i], always)
 		}
 	}
 }
 
-// scalar pushes v, extended to 64 bits.
-func (a *assembler) scalar(v fetch.Value) {
-	a.expression(v.Expr)
-	extend := sampleStep{Op: sampleOpOP_ZERO_EXTEND, Arg: int64(v.Size) * 8}
-	if v.Kind == fetch.Signed {
-		extend.Op = sampleOpOP_SIGN_EXTEND
-	}
-	if v.Size < wordSize && (len(a.steps) == 0 || a.steps[len(a.steps)-1] != extend) {
-		a.steps = append(a.steps, extend)
+// storeSome stores the top word, which says which members are read.
+func (a *assembler) storeSome(f *field, skip sampleOp) {
+	a.emitAt(sampleOpOP_STORE, f.offset, 0)
+	for i := range f.members {
+		a.skipping(skip, f.offset, i, func() { a.store(&f.members[i], false) })
 	}
 }
 
-func (a *assembler) store(f field) {
-	a.fields = append(a.fields, f)
-	v := f.source
+func (a *assembler) storeLeaf(v fetch.Value, offset int) {
 	limit := int64(textLimit(v, a.stringLength))
 	switch {
+	case v.Format == fetch.Symbolic:
+		a.scalar(v)
+		a.emitAt(sampleOpOP_STORE, offset, 0)
+		a.emitAt(sampleOpOP_FIELD, offset, 0)
+		a.expression(fetch.Choose(nil, fetch.Expr{{Op: fetch.ProcessID}}, fetch.Constant(0)))
+		a.emitAt(sampleOpOP_STORE, offset+scalarFieldSize, 0)
 	case v.IsScalar():
 		a.scalar(v)
-		a.emitAt(sampleOpOP_STORE, f.offset, 0)
+		a.emitAt(sampleOpOP_STORE, offset, 0)
 	case v.Kind == fetch.CommandName:
-		a.emitAt(sampleOpOP_STORE_COMM, f.offset, 0)
+		a.emitAt(sampleOpOP_STORE_COMM, offset, 0)
 	case v.Length != nil:
 		a.expression(v.Expr)
 		a.expression(v.Length)
-		a.emitAt(sampleOpOP_STORE_COUNTED, f.offset, limit)
-	case int64(v.Size) == limit:
-		a.expression(v.Expr)
-		a.emitAt(sampleOpOP_STORE_CHARS, f.offset, limit)
+		a.emitAt(sampleOpOP_STORE_COUNTED, offset, limit)
 	default:
 		a.expression(v.Expr)
-		a.emitAt(sampleOpOP_STORE_STRING, f.offset, limit)
+		a.storeString(v, offset)
 	}
+}
+
+// storeString reads the text that the top word points to, up to its NUL.
+func (a *assembler) storeString(v fetch.Value, offset int) {
+	op, limit := sampleOpOP_STORE_STRING, textLimit(v, a.stringLength)
+	if v.Size == limit {
+		op = sampleOpOP_STORE_CHARS
+	}
+	a.emitAt(op, offset, int64(limit))
+}
+
+// save stores the words that the exit of this call needs. They lie first among
+// the values, and so go wherever the call's record goes.
+func (a *assembler) save(words []fetch.Expr) {
+	for i, word := range words {
+		a.expression(word)
+		a.emitAt(sampleOpOP_STORE, i*scalarFieldSize, 0)
+	}
+}
+
+// forgetSaved keeps saved words from telling groups apart.
+func (a *assembler) forgetSaved(count int) {
+	a.save(slices.Repeat([]fetch.Expr{fetch.Constant(0)}, count))
 }
 
 // measure hands the value called name, if this site has it, to op.

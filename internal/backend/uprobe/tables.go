@@ -13,12 +13,14 @@ import (
 
 // tables is a plan in the form that the sampling program reads.
 type tables struct {
-	flags   []sampleActionFlag // by event
-	plain   []bool             // by event
-	layouts []*layout
-	probes  []sampleProbe
-	actions []sampleAction
-	steps   []sampleStep
+	flags    []sampleActionFlag // by event
+	plain    []bool             // by event
+	saved    []int              // by event: the most words that an entry saves
+	layouts  []*layout
+	probes   []sampleProbe
+	actions  []sampleAction
+	steps    []sampleStep
+	patterns patterns
 
 	shownSize, valuesSize  int
 	mostSteps, mostActions int
@@ -98,7 +100,12 @@ func (t *tableBuilder) addProbes() error {
 
 // layOut puts the values of exits after those of any entry of the event.
 func (t *tableBuilder) layOut(sites []site, numbers map[string]int) {
-	end := 0
+	saved := 0
+	for i := range sites {
+		saved = max(saved, len(sites[i].Saved))
+	}
+	t.tables.saved = append(t.tables.saved, saved)
+	end := saved * scalarFieldSize
 	for _, exits := range []bool{false, true} {
 		start := end
 		for i := range sites {
@@ -129,7 +136,7 @@ func (t *tableBuilder) layoutOf(s *site, start int) *layout {
 		return v.Name == t.options.Histogram || v.Name == t.options.Weight
 	})
 	if !s.Role.Counts() || t.calibrates(s.event) {
-		return newLayout(s.event, values, start, t.options.StringLength)
+		return newLayout(s.event, values, start, t.options.StringLength, !t.options.Stream)
 	}
 	var keys []fetch.Value
 	for _, name := range t.options.By {
@@ -147,7 +154,7 @@ func (t *tableBuilder) layoutOf(s *site, start int) *layout {
 			keys = append(keys, key)
 		}
 	}
-	l := newLayout(s.event, append(keys, values...), start, t.options.StringLength)
+	l := newLayout(s.event, append(keys, values...), start, t.options.StringLength, !t.options.Stream)
 	if slices.Contains(t.options.By, "site") {
 		name := keyName(t.events[s.event], "site")
 		l.constants = []result.Value{{Name: name, Kind: fetch.String, Text: []byte(s.Label)}}
@@ -189,23 +196,10 @@ func (t *tableBuilder) flagsOf(event int, sites []site) (flags sampleActionFlag)
 func (t *tableBuilder) actionOf(siteNumber int, pairs map[[2]int]uint32) (sampleAction, error) {
 	s := t.sites[siteNumber]
 	e := t.events[s.event]
-	a := assembler{site: s.Site, stringLength: t.options.StringLength, end: t.tables.shownSize}
-	a.expression(s.Call)
-	for _, f := range s.layout.fields {
-		a.store(f)
+	a := assembler{
+		site: s.Site, stringLength: t.options.StringLength, patterns: &t.tables.patterns, end: t.tables.shownSize,
 	}
-	a.measure(t.options.Histogram, sampleOpOP_SET_BUCKET)
-	a.measure(t.options.Weight, sampleOpOP_SET_WEIGHT)
-	if e.Condition != nil && (s.Role.Counts() || len(s.Comparisons) > 0) {
-		a.condition(e.Condition)
-	}
-	if len(a.steps) > fetch.MaxSteps {
-		a.fail(fmt.Errorf("reading its values takes %d steps, and the limit is %d", len(a.steps), fetch.MaxSteps))
-	}
-	if a.end > MaxValuesSize {
-		a.fail(fmt.Errorf("a hit would read up to %d bytes, and the limit is %d; name fewer values or lower --strlen",
-			a.end, MaxValuesSize))
-	}
+	a.assemble(s.layout, e.Condition, t.options, t.tables.saved[s.event])
 
 	pair := [2]int{s.event, s.Pair}
 	if e.Mode == plan.Spans {
@@ -234,7 +228,7 @@ func (t *tableBuilder) actionOf(siteNumber int, pairs map[[2]int]uint32) (sample
 		action.EntryStack = -isa.ABIOf(isa.Host).ReturnAddressSize
 	}
 	t.tables.steps = append(t.tables.steps, a.steps...)
-	t.tables.mostSteps = max(t.tables.mostSteps, len(a.steps))
+	t.tables.mostSteps = max(t.tables.mostSteps, a.mostSteps())
 	t.tables.valuesSize = max(t.tables.valuesSize, a.end)
 	return action, a.err
 }

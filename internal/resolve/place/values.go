@@ -27,12 +27,10 @@ func (n *Needs) addSteps(v fetch.Value) {
 		return
 	}
 	n.Memory = n.Memory || v.Kind == fetch.String
-	for _, expr := range []fetch.Expr{v.Expr, v.Length} {
-		for _, step := range expr {
-			n.Memory = n.Memory || step.Op == fetch.Load
-			if step.Op == fetch.Register {
-				n.Registers |= isa.SetOf(int(step.Arg))
-			}
+	for step := range v.OwnSteps() {
+		n.Memory = n.Memory || step.Op == fetch.Load || step.Op == fetch.StringLength
+		if step.Op == fetch.Register {
+			n.Registers |= isa.SetOf(int(step.Arg))
 		}
 	}
 }
@@ -53,17 +51,33 @@ func (p *Placer) Rebase(s Site, v fetch.Value) fetch.Value {
 	}
 	var needs Needs
 	needs.addSteps(v)
+	// Members that follow links depend on one another.
+	if slices.ContainsFunc(v.Members, func(member fetch.Value) bool { return member.Let != nil }) {
+		needs.Add(v)
+	}
 	needs.Registers &^= isa.SetOf(p.abi.ProgramCounter)
 	if !s.Preserves(needs) {
 		v.Unavailable = reason.Overwritten.Because("may have changed before the first instruction that can be probed")
 		v.Expr, v.Length = nil, nil
 	}
-	v.Expr, v.Length = p.rebase(s, v.Expr), p.rebase(s, v.Length)
+	v = v.RewriteOwn(func(expr fetch.Expr) fetch.Expr { return p.rebase(s, expr) })
 	v.Members = slices.Clone(v.Members)
 	for i, member := range v.Members {
 		v.Members[i] = p.Rebase(s, member)
 	}
 	return v
+}
+
+// RebaseWords is Rebase for bare words. One that may have changed fails at each hit.
+func (p *Placer) RebaseWords(s Site, words []fetch.Expr) (rebased []fetch.Expr) {
+	for _, word := range words {
+		value := p.Rebase(s, fetch.Value{Expr: word})
+		if value.Unavailable.IsSet() {
+			value.Expr = fetch.Constant(0).Provided(fetch.Constant(0), fetch.BeganUnseen)
+		}
+		rebased = append(rebased, value.Expr)
+	}
+	return rebased
 }
 
 func (p *Placer) rebase(s Site, expr fetch.Expr) fetch.Expr {
