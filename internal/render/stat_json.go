@@ -32,7 +32,8 @@ func (s Stat) appendEventJSON(out []byte, e *result.Event, key result.EventKey, 
 		out = appendJSONString(append(out, `,"reason":`...), e.ReasonText())
 		out = appendJSONString(append(out, `,"reason_code":`...), string(e.Reasons[0].Code))
 	}
-	out = fmt.Appendf(out, `,"unit":"","event-runtime":%d,"pcnt-running":%.2f`, int64(s.Elapsed)/runs, percentRunning(e))
+	out = fmt.Appendf(out, `,"unit":"","event-runtime":%d,"pcnt-running":%.2f`,
+		int64(s.Elapsed)/runs, percentRunning(e))
 	out = fmt.Appendf(out, `,"metric-value":%f,"metric-unit":"/sec","overhead_ns":%d`,
 		rate(float64(e.Count), s.Elapsed), int64(e.Overhead)/runs)
 	if runs > 1 {

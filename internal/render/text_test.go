@@ -14,7 +14,7 @@ import (
 )
 
 func FuzzTextStaysText(f *testing.F) {
-	for _, seed := range []string{"", "plain", "=1+1", "\x1b[2J", "a,\"b\"\\\r\n", "\xff\xc2\x9b", "é\u202e\U0001F600\U000E0001"} {
+	for _, seed := range []string{"", "plain", "=1+1", " =1", "\x1b[2J", "a,\"b\"\\\r\n", "\xff\xc2\x9b", "é\u202e\U0001F600\U000E0001"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -37,7 +37,7 @@ func FuzzTextStaysText(f *testing.F) {
 			t.Errorf("%q is shown as %q", text, back)
 		}
 		fields, err := csv.NewReader(strings.NewReader(lines["csv"])).Read()
-		if err != nil || len(fields) != 8 || strings.IndexAny(fields[5], "=+-@") == 0 {
+		if err != nil || len(fields) != 8 || strings.IndexAny(strings.TrimSpace(fields[5]), "=+-@") == 0 {
 			t.Errorf("%v: %q", err, fields)
 		}
 	})

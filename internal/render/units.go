@@ -2,7 +2,6 @@ package render
 
 import (
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -52,16 +51,4 @@ func plural(n uint64, noun string) string {
 		noun += "s"
 	}
 	return FormatCount(n) + " " + noun
-}
-
-// appendField writes one CSV field. A quote before a formula's first character
-// keeps a spreadsheet from running text that came from the target.
-func appendField(out []byte, text, separator string) []byte {
-	if text != "" && strings.ContainsRune("=+-@", rune(text[0])) {
-		text = "'" + text
-	}
-	if strings.Contains(text, separator) || strings.Contains(text, `"`) {
-		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-	}
-	return append(out, text...)
 }
