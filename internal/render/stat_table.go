@@ -134,8 +134,8 @@ func (t *table) event(number int) {
 	if len(t.Runs) > 1 {
 		remarks = append(remarks, fmt.Sprintf("+- %.2f%%", t.spread(t.keys[number])))
 	}
-	if l := e.Latency; l != nil && l.Unfinished > 0 {
-		remarks = append(remarks, FormatCount(l.Calls)+" timed, "+FormatCount(l.Unfinished)+" unfinished")
+	if unfinished := unfinishedRemark(e.Latency); unfinished != "" {
+		remarks = append(remarks, unfinished)
 	}
 	if e.Status == result.Partial {
 		remarks = append(remarks, "partial: "+Escape(e.ReasonText()))
@@ -159,6 +159,14 @@ func (t *table) event(number int) {
 	}
 }
 
+// unfinishedRemark is empty if the times beside it cover every call.
+func unfinishedRemark(l *result.Latency) string {
+	if l == nil || l.Unfinished == 0 {
+		return ""
+	}
+	return FormatCount(l.Calls) + " timed, " + FormatCount(l.Unfinished) + " unfinished"
+}
+
 func (t *table) groups(e *result.Event) {
 	row := func(count uint64, latency *result.Latency, label string) {
 		share := fmt.Sprintf("%.1f%%", 100*float64(count)/float64(max(e.Count, count, 1)))
@@ -169,6 +177,9 @@ func (t *table) groups(e *result.Event) {
 		label := string(result.AppendValues(nil, g.Values))
 		if e.Weight != 0 {
 			label = strings.TrimLeft(fmt.Sprintf("%s  (weight %d)", label, g.Weight), " ")
+		}
+		if unfinished := unfinishedRemark(g.Latency); unfinished != "" {
+			label += "  (" + unfinished + ")"
 		}
 		if g.Stack != nil {
 			label = string(t.stacks.appendLines([]byte(label+"\n"), g.Stack, spaces[:countWidth+numberWidth+5]))

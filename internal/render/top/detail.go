@@ -41,6 +41,8 @@ func (m *model) detail(r *row) []line {
 			d(l.FigureAt(l.Percentile(50))), d(r.p99), d(l.FigureAt(l.Max)), l.Unfinished)
 		p.section("Duration", append([]string{figures}, render.DrawDurations(l)...))
 		p.add("  %s", render.TooShortLegend)
+	} else if l != nil && l.Unfinished > 0 {
+		p.section("Duration", []string{fmt.Sprintf("none timed  unfinished %d", l.Unfinished)})
 	}
 	if r.Histogram != nil {
 		p.section("Histogram of "+render.Escape(r.Histogram.Name), render.DrawValues(r.Histogram))

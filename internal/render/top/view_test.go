@@ -1,6 +1,7 @@
 package top
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -69,4 +70,13 @@ func TestAnyKeysOnAnyScreenGiveSafeLinesThatFit(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestCallsThatNeverFinishAreShown(t *testing.T) {
+	event := result.Event{Name: "app:f", Count: 7, Latency: &result.Latency{Unfinished: 7}}
+	m := newModel("app", &result.Snapshot{Events: []result.Event{event}})
+	m.press(keyEnter)
+	if screen := fmt.Sprint(m.view(80, 24)); !strings.Contains(screen, "unfinished 7") {
+		t.Error(screen)
+	}
 }
