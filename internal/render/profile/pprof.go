@@ -4,13 +4,13 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"utrace/internal/render"
 	"utrace/internal/result"
 )
 
-// message is an encoded protocol buffer. Writing the few fields of pprof's
-// profile.proto here spares every run the start-up cost of its library.
+// message is an encoded protocol buffer.
 type message []byte
 
 func (m message) number(field int, value int64) message {
@@ -96,11 +96,20 @@ func (m Measure) pprofType() (name, unit string) {
 	case m.Value == "bytes":
 		return m.Value, "bytes"
 	case m.Value != "":
-		return m.Value, "count"
+		return apartFrom(m.Value, "hits", "latency"), "count"
 	case m.Latency:
 		return "latency", "nanoseconds"
 	}
 	return "hits", "count"
+}
+
+// apartFrom renames a value that has the name of one of the profile's own sample
+// types or tags. pprof refuses two types of one name, and mixes up two tags.
+func apartFrom(name string, taken ...string) string {
+	if slices.Contains(taken, name) {
+		return "value_" + name
+	}
+	return name
 }
 
 func (b *pprofBuilder) add(field int, value message) { b.out = b.out.nested(field, value) }
@@ -120,10 +129,10 @@ func (b *pprofBuilder) addSample(s *sample, measures []Measure) {
 	for _, m := range measures {
 		encoded = encoded.number(sampleValue, m.of(s))
 	}
-	encoded = encoded.nested(sampleLabel, numbers(b.text("event"), b.text(s.event)))
+	encoded = encoded.nested(sampleLabel, numbers(b.text("event"), b.text(s.event.Name)))
 	for _, value := range s.values {
 		text := string(value.AppendText(nil))
-		encoded = encoded.nested(sampleLabel, numbers(b.text(value.Name), b.text(text)))
+		encoded = encoded.nested(sampleLabel, numbers(b.text(apartFrom(value.Name, "event")), b.text(text)))
 	}
 	b.add(profileSample, encoded)
 }

@@ -1,5 +1,8 @@
 // Package profile writes results for other tools to read: folded stacks, flame
 // graphs and pprof profiles.
+//
+// It encodes pprof's format itself. Linking github.com/google/pprof/profile would
+// add 0.4 ms to the start of every run, for the patterns that it compiles.
 package profile
 
 import (
@@ -11,8 +14,9 @@ import (
 
 // Measure is what makes one stack wider than another.
 type Measure struct {
-	// Value is the name given to --weight. Without one, Latency picks the time
-	// spent in calls; without either, hits are counted.
+	// Value is the name given to --weight. Without one, Latency picks the self
+	// time of calls, so that a caller is as wide as its total; without either,
+	// hits are counted.
 	Value   string
 	Latency bool
 }
@@ -26,6 +30,10 @@ func (m Measure) of(s *sample) int64 {
 	}
 	return s.count
 }
+
+// nests reports whether the sample's measure is a part of its callers', so that
+// it belongs under them and not under its event. A span is no part of any call.
+func (m Measure) nests(s *sample) bool { return m.Value == "" && m.Latency && !s.event.Span }
 
 func (m Measure) unit() string {
 	switch {
@@ -42,7 +50,7 @@ const overflowFrame = "[overflow]"
 
 // sample is a group, or the rest of an event, so that samples add up to the totals.
 type sample struct {
-	event                      string
+	event                      *result.Event
 	values                     []result.Value
 	stack                      *result.Stack
 	count, nanoseconds, weight int64
@@ -53,14 +61,15 @@ func samplesOf(snapshot *result.Snapshot) []sample {
 		if latency == nil {
 			return 0
 		}
-		return int64(latency.Total)
+		return int64(latency.Self)
 	}
 	overflow := &result.Stack{Frames: []*result.Frame{{Function: overflowFrame}}}
 	var samples []sample
-	for _, event := range snapshot.Events {
-		rest := sample{event.Name, nil, overflow, int64(event.Count), nanoseconds(event.Latency), event.Weight}
+	for i := range snapshot.Events {
+		event := &snapshot.Events[i]
+		rest := sample{event, nil, overflow, int64(event.Count), nanoseconds(event.Latency), event.Weight}
 		for _, group := range event.Groups {
-			s := sample{event: event.Name, values: group.Values, stack: group.Stack}
+			s := sample{event: event, values: group.Values, stack: group.Stack}
 			s.count, s.nanoseconds, s.weight = int64(group.Count), nanoseconds(group.Latency), group.Weight
 			rest.count -= s.count
 			rest.nanoseconds -= s.nanoseconds
@@ -89,7 +98,7 @@ func (s *sample) frames() []*result.Frame {
 // the call comes before the stack, and what it was called with comes after.
 func (s *sample) appendPath(path []string, withEvent bool) []string {
 	if withEvent || s.stack == nil {
-		path = append(path, s.event)
+		path = append(path, s.event.Name)
 	}
 	var arguments []result.Value
 	for i, value := range s.values {

@@ -35,12 +35,12 @@ func example() *result.Snapshot {
 	cut.Cut = "too deep"
 	values := []result.Value{{Name: "comm", Kind: fetch.String, Text: []byte("a\nb")}, {Name: "n", Kind: fetch.Unsigned, Bits: 7}}
 	return &result.Snapshot{Events: []result.Event{{
-		Name: "libc:malloc", Count: 100, Weight: 1000, Latency: &result.Latency{Total: 9000}, Overflow: 5,
+		Name: "libc:malloc", Count: 100, Weight: 1000, Latency: &result.Latency{Self: 9000}, Overflow: 5,
 		Groups: []result.Group{
-			{Stack: stackOf("malloc", "inlined", "load", "main"), Count: 50, Weight: 100, Latency: &result.Latency{Total: 1000}},
-			{Stack: stackOf("malloc", awkward, "main"), Count: 25, Weight: 200, Latency: &result.Latency{Total: 2000}},
-			{Stack: stackOf("malloc", "main"), Values: values, Count: 12, Weight: 300, Latency: &result.Latency{Total: 2500}},
-			{Stack: cut, Count: 8, Weight: 350, Latency: &result.Latency{Total: 3000}},
+			{Stack: stackOf("malloc", "inlined", "load", "main"), Count: 50, Weight: 100, Latency: &result.Latency{Self: 1000}},
+			{Stack: stackOf("malloc", awkward, "main"), Count: 25, Weight: 200, Latency: &result.Latency{Self: 2000}},
+			{Stack: stackOf("malloc", "main"), Values: values, Count: 12, Weight: 300, Latency: &result.Latency{Self: 2500}},
+			{Stack: cut, Count: 8, Weight: 350, Latency: &result.Latency{Self: 3000}},
 		},
 	}}}
 }
@@ -97,6 +97,41 @@ func TestPprofReadsTheProfile(t *testing.T) {
 	}
 	if difference := cmp.Diff(want, got); difference != "" || parsed.DefaultSampleType != "bytes" {
 		t.Error(difference, parsed.DefaultSampleType)
+	}
+}
+
+func TestValuesMayHaveTheNamesThatPprofUses(t *testing.T) {
+	for _, name := range []string{"hits", "latency"} {
+		snapshot := example()
+		snapshot.Events[0].Groups[0].Values = []result.Value{{Name: "event", Kind: fetch.Unsigned, Bits: 7}}
+		parsed, err := pprof.ParseData(written(t, WritePprof, snapshot, Measure{Latency: true, Value: name}))
+		if err == nil {
+			// The tool does this to whatever it opens.
+			err = pprof.CompatibilizeSampleTypes([]*pprof.Profile{parsed})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		shown, err := parsed.SampleIndexByName("")
+		first := parsed.Sample[0]
+		if err != nil || len(first.Value) != 3 || first.Value[shown] != 100 ||
+			fmt.Sprint(first.Label) != "map[event:[libc:malloc] value_event:[7]]" {
+			t.Errorf("--weight %s: %v\n%s", name, err, parsed)
+		}
+	}
+}
+
+func TestTimedFunctionsNestAndSpansStayApart(t *testing.T) {
+	timed := func(name string, self uint64, stack ...string) result.Event {
+		latency := &result.Latency{Total: 1000, Self: self}
+		group := result.Group{Stack: stackOf(stack...), Count: 1, Latency: latency}
+		return result.Event{Name: name, Span: name == "span", Count: 1, Latency: latency, Groups: []result.Group{group}}
+	}
+	snapshot := &result.Snapshot{Events: []result.Event{
+		timed("app:main", 300, "main"), timed("app:f", 700, "f", "main"), timed("span", 50, "main"),
+	}}
+	if got := string(written(t, WriteFolded, snapshot, Measure{Latency: true})); got != "main 300\nmain;f 700\nspan;main 50\n" {
+		t.Error(got)
 	}
 }
 

@@ -36,7 +36,7 @@ func treeOf(snapshot *result.Snapshot, measure Measure, keep func(amount int64) 
 			continue
 		}
 		n := root
-		path = s.appendPath(path[:0], len(snapshot.Events) > 1)
+		path = s.appendPath(path[:0], len(snapshot.Events) > 1 && !measure.nests(&s))
 		for _, name := range path {
 			n.total += amount
 			n = n.child(name)
