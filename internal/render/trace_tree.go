@@ -10,18 +10,32 @@ import (
 	"utrace/internal/result"
 )
 
-// Indentation stops here, so that deep recursion stays readable.
-const mostTreeIndent = 40
+const (
+	// Indentation stops here, so that deep recursion stays readable.
+	mostTreeIndent = 40
+	// mostGivenUp bounds the memory of a trace in which many calls never end.
+	mostGivenUp = 1 << 16
+)
 
 // Tree writes nested calls. A call's entry is held back until something in it
 // is written, so a call without such callees takes one line, and one that was
 // filtered out takes none.
+//
+// Nothing reports a call that is left by an exception or a longjmp, so the tree
+// gives a call up once its strand's stack is in use by another. All work is done
+// at the inner end of the open calls: a hit costs the same at any depth.
 type Tree struct {
 	TextLines
 	// Unfiltered means that a call whose end does not come was not timed, and
 	// so deserves a line.
 	Unfiltered bool
-	open       map[strand][]openCall
+
+	// open lists the calls and spans of each strand by the time of their entry.
+	// Those whose entries are written come first.
+	open map[strand][]openCall
+	// givenUp holds the calls that were shown as not timed. One on a fiber's
+	// stack may end after all.
+	givenUp map[callKey]bool
 }
 
 // strand is a thread or a goroutine.
@@ -30,34 +44,34 @@ type strand struct {
 	id  uint64
 }
 
-// openCall has been entered and has not ended. Its entry may have been written.
+// callKey is what the end of a call has in common with its entry.
+type callKey struct {
+	event string
+	time  uint64
+}
+
+// openCall has been entered and has not ended. Its entry may have been written,
+// at a level of indentation.
 type openCall struct {
 	entry   result.Hit
 	written bool
+	level   int
 }
 
 // AppendHit writes a hit, with the entries of the calls that it is in.
 func (t *Tree) AppendHit(out []byte, hit *result.Hit) []byte {
 	if t.open == nil {
-		t.open = map[strand][]openCall{}
+		t.open, t.givenUp = map[strand][]openCall{}, map[callKey]bool{}
 	}
 	key := strand{hit.PID, hit.Strand}
 	calls := t.open[key]
 	switch {
 	case hit.Opening:
-		// What is deeper in the stack has been left, and so has an earlier call at
-		// this depth, unless it jumped here.
-		inside := slices.IndexFunc(calls, func(c openCall) bool {
-			return c.entry.Depth > hit.Depth || c.entry.Depth == hit.Depth && (c.entry.Event == hit.Event || c.entry.Caller != hit.Caller)
-		})
-		out, calls = t.abandon(out, calls, inside)
-		entry := *hit
-		entry.Comm, entry.Values = bytes.Clone(hit.Comm), result.CloneValues(hit.Values)
-		calls = append(calls, openCall{entry: entry})
+		out, calls = t.enter(out, calls, hit)
 	case hit.Timed, hit.Filtered:
 		out, calls = t.finish(out, calls, hit)
 	default:
-		out = t.appendLine(t.writeEntries(out, calls), hit, hit.Time, len(calls), "", hit.Values, "")
+		out = t.appendInside(out, calls, hit, "")
 	}
 	t.open[key] = calls
 	if len(calls) == 0 {
@@ -66,64 +80,176 @@ func (t *Tree) AppendHit(out []byte, hit *result.Hit) []byte {
 	return out
 }
 
-func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []openCall) {
-	own := slices.IndexFunc(calls, func(c openCall) bool { return c.entry.Time == hit.Time && c.entry.Event == hit.Event })
-	if own >= 0 {
-		out, calls = t.abandon(out, calls, own+1)
-		call := calls[own]
-		calls = calls[:own]
-		if call.written {
-			return t.appendLine(out, hit, hit.End, own, "} ", hit.Values[len(call.entry.Values):], ""), calls
+func (t *Tree) enter(out []byte, calls []openCall, hit *result.Hit) ([]byte, []openCall) {
+	// A call that was left takes with it the calls that it made.
+	firstLeft := len(calls)
+	for i := len(calls) - 1; i >= 0 && calls[i].entry.Depth >= hit.Depth; i-- {
+		if earlier := &calls[i].entry; !earlier.Span && wasLeft(earlier, hit) {
+			firstLeft = i
 		}
+	}
+	out, calls = t.giveUpCalls(out, calls, firstLeft)
+	if hit.Span {
+		// A span nests in one of its own event only if it starts deeper.
+		for i := len(calls) - 1; i >= 0; i-- {
+			if earlier := &calls[i].entry; earlier.Event == hit.Event {
+				if earlier.Depth < hit.Depth {
+					break
+				}
+				out, calls = t.giveUp(out, calls, i)
+			}
+		}
+	}
+
+	entry := *hit
+	entry.Comm, entry.Values = bytes.Clone(hit.Comm), result.CloneValues(hit.Values)
+	// Several events of one function end in the order in which they begin, so the first is innermost.
+	place := len(calls)
+	for place > 0 && !calls[place-1].written && calls[place-1].entry.Time == hit.Time {
+		place--
+	}
+	return out, slices.Insert(calls, place, openCall{entry: entry})
+}
+
+// wasLeft judges a call that is at least as deep in the stack as a new entry. At
+// the same depth it lives on if it has jumped there, which keeps the return address.
+func wasLeft(call, entry *result.Hit) bool {
+	switch {
+	case call.Depth > entry.Depth:
+		return true
+	case entry.Span, call.Time == entry.Time:
+		return false
+	}
+	return call.Event == entry.Event || entry.Caller != 0 && entry.Caller != call.Caller
+}
+
+func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []openCall) {
+	remark := ""
+	if own := findEntry(calls, hit); own >= 0 {
+		if !hit.Span {
+			inside := own + 1
+			for inside < len(calls) && calls[inside].entry.Time == hit.Time {
+				inside++
+			}
+			out, calls = t.giveUpCalls(out, calls, inside)
+		}
+		if !hit.Filtered && own+1 < len(calls) {
+			// What began in it and goes on, such as a span, comes before its end.
+			out = t.writeEntries(out, calls)
+		}
+		call := calls[own]
+		calls = slices.Delete(calls, own, own+1)
+		if call.written {
+			ofExit := hit.Values[min(len(call.entry.Values), len(hit.Values)):]
+			return t.appendLine(out, hit, hit.End, treeLine{call.level, "} ", ofExit, ""}), calls
+		}
+	} else if key := (callKey{hit.Event, hit.Time}); t.givenUp[key] {
+		delete(t.givenUp, key)
+		remark = " (resumed)"
 	}
 	if hit.Filtered {
 		return out, calls
 	}
-	return t.appendLine(t.writeEntries(out, calls), hit, hit.Time, len(calls), "", hit.Values, ""), calls
+	return t.appendInside(out, calls, hit, remark), calls
+}
+
+// findEntry returns the place of the innermost call that end may belong to, or -1.
+func findEntry(calls []openCall, end *result.Hit) int {
+	later, _ := slices.BinarySearchFunc(calls, end.Time+1, func(c openCall, time uint64) int {
+		return cmp.Compare(c.entry.Time, time)
+	})
+	for i := later - 1; i >= 0 && calls[i].entry.Time == end.Time; i-- {
+		if calls[i].entry.Event == end.Event {
+			return i
+		}
+	}
+	return -1
+}
+
+// giveUpCalls drops the calls from first on. Spans stay, since they outlive the function that starts them.
+func (t *Tree) giveUpCalls(out []byte, calls []openCall, first int) ([]byte, []openCall) {
+	for i := len(calls) - 1; i >= first; i-- {
+		if !calls[i].entry.Span {
+			out, calls = t.giveUp(out, calls, i)
+		}
+	}
+	return out, calls
+}
+
+func (t *Tree) giveUp(out []byte, calls []openCall, i int) ([]byte, []openCall) {
+	const remark = " (not timed)"
+	if t.Unfiltered && i+1 < len(calls) {
+		out = t.writeEntries(out, calls)
+	}
+	call := &calls[i]
+	if call.written {
+		out = t.appendLine(out, &call.entry, call.entry.Time, treeLine{call.level, "} ", nil, remark})
+	} else if t.Unfiltered {
+		out = t.appendInside(out, calls[:i], &call.entry, remark)
+	}
+	if len(t.givenUp) == mostGivenUp {
+		clear(t.givenUp)
+	}
+	if call.written || t.Unfiltered {
+		t.givenUp[callKey{call.entry.Event, call.entry.Time}] = true
+	}
+	return out, slices.Delete(calls, i, i+1)
+}
+
+// appendInside gives a hit one line, in the innermost of the calls.
+func (t *Tree) appendInside(out []byte, calls []openCall, hit *result.Hit, remark string) []byte {
+	out = t.writeEntries(out, calls)
+	return t.appendLine(out, hit, hit.Time, treeLine{levelInside(calls), "", hit.Values, remark})
+}
+
+// levelInside needs the calls' entries to be written.
+func levelInside(calls []openCall) int {
+	if len(calls) == 0 {
+		return 0
+	}
+	return calls[len(calls)-1].level + 1
 }
 
 func (t *Tree) writeEntries(out []byte, calls []openCall) []byte {
-	for level := range calls {
-		if call := &calls[level]; !call.written {
-			out = t.appendLine(out, &call.entry, call.entry.Time, level, "", call.entry.Values, " {")
-			call.written = true
-		}
+	first := len(calls)
+	for first > 0 && !calls[first-1].written {
+		first--
+	}
+	for i := first; i < len(calls); i++ {
+		call := &calls[i]
+		call.written, call.level = true, levelInside(calls[:i])
+		out = t.appendLine(out, &call.entry, call.entry.Time, treeLine{call.level, "", call.entry.Values, " {"})
 	}
 	return out
 }
 
-// abandon drops the calls from first on, or none if that is negative.
-func (t *Tree) abandon(out []byte, calls []openCall, first int) ([]byte, []openCall) {
-	if first < 0 {
-		return out, calls
-	}
-	for level := len(calls) - 1; level >= first; level-- {
-		if entry := &calls[level].entry; calls[level].written {
-			out = t.appendLine(out, entry, entry.Time, level, "} ", nil, " (not timed)")
-		} else if t.Unfiltered {
-			out = t.appendLine(t.writeEntries(out, calls[:level]), entry, entry.Time, level, "", entry.Values, " (not timed)")
-		}
-	}
-	return out, calls[:first]
+// treeLine is what stands around an event's name.
+type treeLine struct {
+	level  int
+	before string
+	values []result.Value
+	after  string
 }
 
-func (t *Tree) appendLine(out []byte, hit *result.Hit, time uint64, level int, before string, values []result.Value, after string) []byte {
+func (t *Tree) appendLine(out []byte, hit *result.Hit, time uint64, line treeLine) []byte {
 	out = t.appendColumns(out, hit, time)
-	for range min(level, mostTreeIndent) {
+	for range min(line.level, mostTreeIndent) {
 		out = append(out, "  "...)
 	}
-	out = escape.Append(append(out, before...), []byte(hit.Event))
-	if len(values) > 0 {
-		out = result.AppendValues(append(out, ' '), values)
+	out = escape.Append(append(out, line.before...), []byte(hit.Event))
+	if len(line.values) > 0 {
+		out = result.AppendValues(append(out, ' '), line.values)
 	}
-	return t.stacks.appendBelowHit(append(append(out, after...), '\n'), hit.Stack)
+	return t.stacks.appendBelowHit(append(append(out, line.after...), '\n'), hit.Stack)
 }
 
 // AppendEnd closes the calls that are still open.
 func (t *Tree) AppendEnd(out []byte, _ result.Summary) []byte {
 	byTime := func(a, b []openCall) int { return cmp.Compare(a[0].entry.Time, b[0].entry.Time) }
 	for _, calls := range slices.SortedFunc(maps.Values(t.open), byTime) {
-		out, _ = t.abandon(out, calls, 0)
+		for len(calls) > 0 {
+			out, calls = t.giveUp(out, calls, len(calls)-1)
+		}
 	}
 	return out
 }

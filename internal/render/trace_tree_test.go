@@ -1,6 +1,8 @@
 package render
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,5 +48,47 @@ func TestTreeShowsTheCallThatThrew(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	if !slices.EqualFunc(lines, []string{" catcher {", "   thrower (not timed)", " } catcher"}, strings.HasSuffix) {
 		t.Errorf("%q", lines)
+	}
+}
+
+// treeOf draws the hits of one thread. "+f@2/9" enters f at depth 2 with the return
+// address 9, and "-f" ends the latest f. Names that start with "span" are spans.
+func treeOf(script string) string {
+	tree, entered := &Tree{Unfiltered: true}, map[string][]uint64{}
+	var out []byte
+	var now uint64
+	for word := range strings.FieldsSeq(script) {
+		name, place, _ := strings.Cut(word[1:], "@")
+		hit := result.Hit{Event: name, Span: strings.HasPrefix(name, "span"), Opening: word[0] != '-', Timed: word[0] == '-'}
+		if word[0] != '=' { // which enters at the same moment as the word before
+			now++
+		}
+		if times := entered[name]; hit.Timed {
+			hit.Time, entered[name] = times[len(times)-1], times[:len(times)-1]
+		} else {
+			hit.Time, entered[name] = now, append(times, now)
+			_, _ = fmt.Sscanf(place, "%d/%d", &hit.Depth, &hit.Caller)
+		}
+		out = tree.AppendHit(out, &hit)
+	}
+	text := string(tree.AppendEnd(out, result.Summary{}))
+	return strings.Join(strings.Fields(regexp.MustCompile(`(?m)^.*- +(0ns)?`).ReplaceAllString(text, "")), " ")
+}
+
+func TestTreeShowsEachCallOnce(t *testing.T) {
+	for _, c := range []struct{ name, script, want string }{
+		{"a tail call under a kernel return probe", "+f@1/9 +g@1/0 +h@1/0 -h -g -f", "f { g { h } g } f"},
+		{"a call where one was left", "+f@1/9 +g@1/0 +h@1/8 -h", "f { g (not timed) } f (not timed) h"},
+		{"two events of one function", "+f@1/9 =g@1/9 +h@2/8 -h -f -g", "g { f { h } f } g"},
+		{"the same, ending the other way round", "+f@1/9 =g@1/9 -g -f", "g { f { } g } f"},
+		{"a span around calls", "+span@2/9 +f@2/8 -f +g@1/7 -g -span", "span { f g } span"},
+		{"a span that starts in a call", "+f@1/9 +span@2 -f +g@1/8 -g -span", "f { span { } f g } span"},
+		{"a span that ends in a call", "+span@1 +f@2/9 -span -f", "span { f { } span } f"},
+		{"spans in a span", "+span@1 +span@2 +span@2 -span", "span { span (not timed) span } span (not timed)"},
+		{"a fiber that comes back", "+f@5/9 +g@1/8 -g -f", "f (not timed) g f (resumed)"},
+	} {
+		if got := treeOf(c.script); got != c.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", c.name, got, c.want)
+		}
 	}
 }
