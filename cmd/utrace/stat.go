@@ -151,6 +151,10 @@ func (s *stat) watch(session *run.Session) error {
 			ended = true
 		}
 		snapshot, err := session.Snapshot()
+		if err == nil && !ended && s.isLastInterval(session, snapshot.Elapsed) {
+			ticks = nil
+			continue
+		}
 		if err == nil && s.interval > 0 {
 			err = s.writeEvents(render.Stat{Snapshot: snapshot.Since(latest), IntervalEnd: snapshot.Elapsed})
 		}
@@ -167,6 +171,17 @@ func (s *stat) watch(session *run.Session) error {
 		s.total.Add(latest)
 	}
 	return nil
+}
+
+// isLastInterval reports whether the run ends so soon after elapsed that a further
+// interval would show only a false zero.
+func (s *stat) isLastInterval(session *run.Session, elapsed time.Duration) bool {
+	select {
+	case <-session.Ended():
+		return true
+	default:
+		return s.request.Duration > 0 && s.request.Duration-elapsed < s.interval/10
+	}
 }
 
 func (s *stat) reportTotal() error {

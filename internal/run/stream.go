@@ -4,9 +4,9 @@ import (
 	"errors"
 	"io"
 	"sort"
-	"sync/atomic"
 	"time"
 
+	"utrace/internal/backend"
 	"utrace/internal/render"
 	"utrace/internal/result"
 )
@@ -24,19 +24,11 @@ var ErrStalled = errors.New("the output is not being read")
 // Stream writes hits until the run ends, or until limit, if not 0, are written.
 // The summary is valid with any error, and is not written.
 func (s *Session) Stream(out io.Writer, format render.HitFormat, limit uint64) (result.Summary, error) {
-	p := &pump{out: out, format: format, limit: limit}
-	done := make(chan error, 1)
-	go func() { done <- p.run(s) }()
-
-	var err error
-	select {
-	case err = <-done:
-	case <-s.interrupted:
-		err = p.awaitProgress(done)
-	}
+	p := &pump{hits: s.tracer, out: out, format: format, limit: limit, interrupted: s.interrupted}
+	err := p.run(s.ended)
 	s.End()
 
-	summary := result.Summary{Events: p.written.Load()}
+	summary := result.Summary{Events: p.written}
 	counts := s.tracer.Streamed()
 	summary.Skipped = counts.Skipped
 	summary.Lost = counts.Due - summary.Events
@@ -47,28 +39,30 @@ func (s *Session) Stream(out io.Writer, format render.HitFormat, limit uint64) (
 	return summary, err
 }
 
-// pump moves hits from the ring to the output, and counts those that got there whole.
+// pump moves hits from the back end to the output, and counts those that got there whole.
 type pump struct {
-	out    io.Writer
-	format render.HitFormat
-	limit  uint64
+	hits        backend.Streamer
+	interrupted <-chan struct{}
+	out         io.Writer
+	format      render.HitFormat
+	limit       uint64
 
 	buffer []byte
 	// ends holds the offset in buffer after each hit.
 	ends            []int
 	taken           uint64
 	lostBeforeLimit uint64
-	written         atomic.Uint64
+	written         uint64
 }
 
-func (p *pump) run(s *Session) (err error) {
+func (p *pump) run(ended <-chan struct{}) (err error) {
 	p.buffer = p.format.AppendStart(nil)
 	for {
-		last := isClosed(s.ended)
+		last := isClosed(ended)
 		if p.limit > 0 {
-			p.lostBeforeLimit = s.tracer.Streamed().Lost
+			p.lostBeforeLimit = p.hits.Streamed().Lost
 		}
-		s.tracer.ReadHits(func(hit *result.Hit) bool {
+		p.hits.ReadHits(func(hit *result.Hit) bool {
 			p.add(hit)
 			if len(p.buffer) >= flushSize {
 				err = p.flush()
@@ -81,7 +75,7 @@ func (p *pump) run(s *Session) (err error) {
 		if err != nil || last || p.isFull() {
 			return err
 		}
-		if err := s.tracer.WaitForHits(pollPeriod); err != nil {
+		if err := p.hits.WaitForHits(pollPeriod); err != nil {
 			return err
 		}
 	}
@@ -97,26 +91,33 @@ func (p *pump) add(hit *result.Hit) {
 	}
 }
 
+// flush gives up on a reader that takes nothing after an interruption. The write
+// may still end later, so it has a goroutine that touches nothing but its buffer.
 func (p *pump) flush() error {
 	if len(p.buffer) == 0 {
 		return nil
 	}
-	n, err := p.out.Write(p.buffer)
-	p.written.Add(uint64(sort.SearchInts(p.ends, n+1)))
-	p.buffer, p.ends = p.buffer[:0], p.ends[:0]
-	return err
-}
+	type outcome struct {
+		bytes int
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func(out io.Writer, text []byte) {
+		n, err := out.Write(text)
+		done <- outcome{n, err}
+	}(p.out, p.buffer)
 
-func (p *pump) awaitProgress(done <-chan error) error {
-	for {
-		before := p.written.Load()
+	var stalled <-chan time.Time
+	for interrupted := p.interrupted; ; {
 		select {
-		case err := <-done:
-			return err
-		case <-time.After(stallPatience):
-			if p.written.Load() == before {
-				return ErrStalled
-			}
+		case wrote := <-done:
+			p.written += uint64(sort.SearchInts(p.ends, wrote.bytes+1))
+			p.buffer, p.ends = p.buffer[:0], p.ends[:0]
+			return wrote.err
+		case <-interrupted:
+			interrupted, stalled = nil, time.After(stallPatience)
+		case <-stalled:
+			return ErrStalled
 		}
 	}
 }

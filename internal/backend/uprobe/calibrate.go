@@ -25,8 +25,12 @@ const (
 // trapCost is what the kernel spends on one hit, around the program.
 type trapCost struct {
 	// atReturn is for the second half of a kernel return probe.
-	trap, atReturn sampleTrap
+	trap, atReturn trapTime
 }
+
+// trapTime is what a trap takes, with how far a hit may be from that, and one
+// that finds the caches cold. All are in nanoseconds.
+type trapTime struct{ typical, uncertainty, coldUncertainty int64 }
 
 // costs has the cost of each kind of trap that a run has.
 type costs map[trapKind]trapCost
@@ -143,14 +147,14 @@ func (c *calibration) measure(stub func(), number int) trapCost {
 	if !c.stubs.events[number].IsTimed() {
 		whole := make([]int64, estimateCalls)
 		for i := range whole {
-			whole[i] = timeOf(stub)
+			whole[i] = timeCall(stub)
 		}
 		return trapCost{trap: trapFrom(whole)}
 	}
 	var gaps, rests []int64
 	var before sampleTally
 	for range correctionCalls {
-		whole := timeOf(stub)
+		whole := timeCall(stub)
 		// With no cost known yet, the duration is the trap alone, and the
 		// correction is the entry's program.
 		after := c.timing.tallies.of(c.timing.planEvents + number).Sums
@@ -161,7 +165,7 @@ func (c *calibration) measure(stub func(), number int) trapCost {
 	return trapCost{trap: trapFrom(gaps), atReturn: trapFrom(rests)}
 }
 
-func timeOf(stub func()) int64 {
+func timeCall(stub func()) int64 {
 	start := time.Now()
 	stub()
 	return int64(time.Since(start))
@@ -171,26 +175,31 @@ func timeOf(stub func()) int64 {
 // milliseconds, but not how a machine's speed drifts later, as when another
 // guest takes the core's second thread: that was seen to move a trap by 35%. A
 // trap that finds the caches cold was seen to take up to four times as long.
-func trapFrom(samples []int64) sampleTrap {
+func trapFrom(samples []int64) trapTime {
 	const driftPercent, coldFactor = 40, 4
 	slices.Sort(samples)
 	typical := quantile(samples, 0.5)
 	uncertainty := max(quantile(samples, 0.9)-quantile(samples, 0.1), typical*driftPercent/100)
-	return sampleTrap{
-		Ns: uint32(typical), UncertaintyNs: uint32(uncertainty),
-		ColdUncertaintyNs: uint32(uncertainty + coldFactor*typical),
-	}
+	return trapTime{typical, uncertainty, uncertainty + coldFactor*typical}
 }
 
 func quantile(sorted []int64, share float64) int64 { return sorted[int(share*float64(len(sorted)-1))] }
 
-// trapOf is what a hit of p takes outside the program.
-func (c costs) trapOf(p probe) sampleTrap {
+// timeOf is what a hit of p takes outside the program.
+func (c costs) timeOf(p probe) trapTime {
 	switch {
 	case p.repeats:
-		return sampleTrap{}
+		return trapTime{}
 	case p.atReturn:
 		return c[p.kind].atReturn
 	}
 	return c[p.kind].trap
+}
+
+// trapOf is timeOf as the sampling program takes it.
+func (c costs) trapOf(p probe) sampleTrap {
+	t := c.timeOf(p)
+	return sampleTrap{
+		Ns: uint32(t.typical), UncertaintyNs: uint32(t.uncertainty), ColdUncertaintyNs: uint32(t.coldUncertainty),
+	}
 }

@@ -61,7 +61,7 @@ func (c *costCache) recall(kinds []trapKind) (costs, bool) {
 		if cost <= 0 {
 			return nil, false
 		}
-		recalled[kind] = trapCost{trap: sampleTrap{Ns: uint32(cost)}}
+		recalled[kind] = trapCost{trap: trapTime{typical: cost}}
 	}
 	return recalled, true
 }
@@ -69,7 +69,7 @@ func (c *costCache) recall(kinds []trapKind) (costs, bool) {
 // save may fail, or race with another run: that only costs a calibration.
 func (c *costCache) save(measured costs) {
 	for kind, cost := range measured {
-		c.saved.Nanoseconds[c.nameOf(kind)] = int64(cost.trap.Ns)
+		c.saved.Nanoseconds[c.nameOf(kind)] = cost.trap.typical
 	}
 	if folder, err := safefile.CacheFolder(); err == nil {
 		defer folder.Close()

@@ -21,7 +21,7 @@ func (m *meter) costOf(probe int) time.Duration {
 	if m.catalog.isStub(probe) {
 		return 0
 	}
-	traps := m.counters.hitsOf(probe) * uint64(m.costs.trapOf(m.catalog.probes[probe]).Ns)
+	traps := m.counters.hitsOf(probe) * uint64(m.costs.timeOf(m.catalog.probes[probe]).typical)
 	return time.Duration(traps) + m.counters.programTimeOf(probe)
 }
 

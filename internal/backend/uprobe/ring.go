@@ -1,6 +1,7 @@
 package uprobe
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -18,12 +19,14 @@ type ring struct {
 	consumerPage, producerPages []byte
 	data                        []byte
 	mask                        uint64
-	epoll                       int
+	largestRecord               int
+	// epoll watches the ring, and an eventfd that ends a wait early.
+	epoll, eventfd int
 }
 
 func openRing(buffer *ebpf.Map, largestRecord int) (_ *ring, err error) {
 	page, size := os.Getpagesize(), int(buffer.MaxEntries())
-	r := &ring{mask: uint64(size - 1), epoll: -1}
+	r := &ring{mask: uint64(size - 1), largestRecord: largestRecord, epoll: -1, eventfd: -1}
 	defer func() {
 		if err != nil {
 			r.close()
@@ -44,9 +47,14 @@ func openRing(buffer *ebpf.Map, largestRecord int) (_ *ring, err error) {
 	if r.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, err
 	}
-	wakeUps := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET}
-	if err := unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, buffer.FD(), &wakeUps); err != nil {
+	if r.eventfd, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err != nil {
 		return nil, err
+	}
+	wakeUps := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET}
+	for _, source := range []int{buffer.FD(), r.eventfd} {
+		if err := unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, source, &wakeUps); err != nil {
+			return nil, err
+		}
 	}
 	return r, nil
 }
@@ -83,14 +91,20 @@ func (r *ring) read(each func(record []byte) bool) bool {
 	return position == end
 }
 
-// backlog is the share of the ring that is unread.
-func (r *ring) backlog() float64 {
-	unread := r.producer().Load() - r.consumer().Load()
-	return float64(unread) / float64(r.mask)
+func (r *ring) size() int { return int(r.mask + 1) }
+
+// unread is in bytes.
+func (r *ring) unread() int {
+	consumed := r.consumer().Load()
+	return int(r.producer().Load() - consumed)
 }
 
 // wait returns when a producer asks for it, or after timeout.
 func (r *ring) wait(timeout time.Duration) error {
+	// A ring that is past its mark already would wake nobody.
+	if r.unread() >= r.size()/wakeDivisor/2 {
+		return nil
+	}
 	_, err := unix.EpollWait(r.epoll, make([]unix.EpollEvent, 1), int(timeout.Milliseconds()))
 	if errors.Is(err, unix.EINTR) {
 		return nil
@@ -98,8 +112,12 @@ func (r *ring) wait(timeout time.Duration) error {
 	return err
 }
 
+// wake ends a wait.
+func (r *ring) wake() { _, _ = unix.Write(r.eventfd, binary.NativeEndian.AppendUint64(nil, 1)) }
+
 func (r *ring) close() {
 	_ = unix.Munmap(r.consumerPage)
 	_ = unix.Munmap(r.producerPages)
 	_ = unix.Close(r.epoll)
+	_ = unix.Close(r.eventfd)
 }

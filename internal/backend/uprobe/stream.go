@@ -23,37 +23,40 @@ const (
 // stream decodes the hits, and the stacks, that the sampling program sends through the ring.
 type stream struct {
 	program *sampling
-	ring    *ring
+	records records
+	// clockOffset turns the kernel's times into those of utrace.
+	clockOffset uint64
 	// mirrors is nil in a run without stacks.
 	mirrors *mirrors
 }
 
-func (s *stream) open() (err error) {
+func (s *stream) open() error {
 	maps := s.program.objects.Maps
 	if s.mirrors != nil {
 		s.mirrors.ends = maps[sampleMapStackEnds]
 	}
-	s.ring, err = openRing(maps[sampleMapRing], s.program.largestRecord())
-	return err
+	ring, err := openRing(maps[sampleMapRing], s.program.largestRecord())
+	if err != nil {
+		return err
+	}
+	s.records, s.clockOffset = ring, backend.ClockOffset()
+	if s.program.options.Stream {
+		s.records = newSpool(ring)
+	}
+	return nil
 }
 
 func (s *stream) close() {
-	if s.ring != nil {
-		s.ring.close()
+	if s.records != nil {
+		s.records.close()
 	}
 }
 
-func (s *stream) WaitForHits(timeout time.Duration) error {
-	// A ring that is past its mark already would wake nobody.
-	if s.ring.backlog() >= 0.5/wakeDivisor {
-		return nil
-	}
-	return s.ring.wait(timeout)
-}
+func (s *stream) WaitForHits(timeout time.Duration) error { return s.records.wait(timeout) }
 
 func (s *stream) ReadHits(each func(*result.Hit) bool) {
 	var hit result.Hit
-	s.ring.read(func(record []byte) bool {
+	s.records.read(func(record []byte) bool {
 		s.decodeHit(record, &hit)
 		return each(&hit)
 	})
@@ -65,14 +68,15 @@ func (s *stream) decodeHit(record []byte, hit *result.Hit) {
 	p, envelope, data := s.program, envelopeOf(record), record[envelopeSize+keySize:]
 	entry := &p.sites[envelope.Site]
 	e := p.events[entry.event]
+	began, ended := envelope.Time+s.clockOffset, envelope.End+s.clockOffset
 	comm, _, _ := bytes.Cut(envelope.Comm[:], []byte{0})
 	*hit = result.Hit{
-		Time: envelope.Time, Event: e.Name, Site: entry.Label, PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
+		Time: began, Event: e.Name, Site: entry.Label, PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
 		Values: append(hit.Values[:0], entry.layout.decode(data, p.reasons)...),
 		Strand: envelope.Strand, Goroutine: entry.Goroutine && e.Mode != plan.Hits,
 	}
 	if envelope.ExitSite == filteredOut {
-		hit.Filtered, hit.End = true, envelope.End
+		hit.Filtered, hit.End = true, ended
 		return
 	}
 	if e.Mode == plan.Hits {
@@ -90,10 +94,10 @@ func (s *stream) decodeHit(record []byte, hit *result.Hit) {
 	exit := &p.sites[envelope.ExitSite]
 	hit.Values = append(hit.Values, exit.layout.decode(data, p.reasons)...)
 	if e.Mode == plan.Returns {
-		hit.Time, hit.Site = envelope.End, exit.Label
+		hit.Time, hit.Site = ended, exit.Label
 		return
 	}
-	hit.Timed, hit.Duration, hit.Uncertainty, hit.End = true, envelope.Duration, envelope.Uncertainty, envelope.End
+	hit.Timed, hit.Duration, hit.Uncertainty, hit.End = true, envelope.Duration, envelope.Uncertainty, ended
 }
 
 func (s *stream) Streamed() (counts backend.StreamCounts) {
@@ -114,7 +118,7 @@ func (s *stream) Streamed() (counts backend.StreamCounts) {
 func (s *stream) ReadStacks(each func(*backend.StackedHit) bool) (all bool) {
 	var stacked backend.StackedHit
 	var hit result.Hit
-	return s.ring.read(func(record []byte) bool {
+	return s.records.read(func(record []byte) bool {
 		if s.mirrors.absorb(record) {
 			return true
 		}
