@@ -33,6 +33,8 @@ type Tree struct {
 	// open lists the calls and spans of each strand by the time of their entry.
 	// Those whose entries are written come first.
 	open map[strand][]openCall
+	// spans lists the open spans once more, so that they are found at any depth of calls.
+	spans map[spanKey][]spanStart
 	// givenUp holds the calls that were shown as not timed. One on a fiber's
 	// stack may end after all.
 	givenUp map[callKey]bool
@@ -44,10 +46,34 @@ type strand struct {
 	id  uint64
 }
 
+func strandOf(hit *result.Hit) strand { return strand{hit.PID, hit.Strand} }
+
+// eventID tells the events of one trace apart.
+type eventID struct {
+	name   string
+	number int
+}
+
+func eventOf(hit *result.Hit) eventID { return eventID{hit.Event, hit.EventNumber} }
+
 // callKey is what the end of a call has in common with its entry.
 type callKey struct {
-	event string
+	event eventID
 	time  uint64
+}
+
+func callOf(hit *result.Hit) callKey { return callKey{eventOf(hit), hit.Time} }
+
+// spanKey is shared by the spans that can nest in each other.
+type spanKey struct {
+	strand strand
+	event  eventID
+}
+
+// spanStart is when, and how deep in the stack, an open span began.
+type spanStart struct {
+	time  uint64
+	depth int64
 }
 
 // openCall has been entered and has not ended. Its entry may have been written,
@@ -61,9 +87,9 @@ type openCall struct {
 // AppendHit writes a hit, with the entries of the calls that it is in.
 func (t *Tree) AppendHit(out []byte, hit *result.Hit) []byte {
 	if t.open == nil {
-		t.open, t.givenUp = map[strand][]openCall{}, map[callKey]bool{}
+		t.open, t.spans, t.givenUp = map[strand][]openCall{}, map[spanKey][]spanStart{}, map[callKey]bool{}
 	}
-	key := strand{hit.PID, hit.Strand}
+	key := strandOf(hit)
 	calls := t.open[key]
 	switch {
 	case hit.Opening:
@@ -91,14 +117,12 @@ func (t *Tree) enter(out []byte, calls []openCall, hit *result.Hit) ([]byte, []o
 	out, calls = t.giveUpCalls(out, calls, firstLeft)
 	if hit.Span {
 		// A span nests in one of its own event only if it starts deeper.
-		for i := len(calls) - 1; i >= 0; i-- {
-			if earlier := &calls[i].entry; earlier.Event == hit.Event {
-				if earlier.Depth < hit.Depth {
-					break
-				}
-				out, calls = t.giveUp(out, calls, i)
-			}
+		key := spanKey{strandOf(hit), eventOf(hit)}
+		starts := t.spans[key]
+		for ; len(starts) > 0 && starts[len(starts)-1].depth >= hit.Depth; starts = starts[:len(starts)-1] {
+			out, calls = t.giveUp(out, calls, findEntry(calls, callKey{key.event, starts[len(starts)-1].time}))
 		}
+		t.spans[key] = append(starts, spanStart{hit.Time, hit.Depth})
 	}
 
 	entry := *hit
@@ -117,16 +141,18 @@ func wasLeft(call, entry *result.Hit) bool {
 	switch {
 	case call.Depth > entry.Depth:
 		return true
-	case entry.Span, call.Time == entry.Time:
+	case entry.Span:
 		return false
 	}
-	return call.Event == entry.Event || entry.Caller != 0 && entry.Caller != call.Caller
+	return eventOf(call) == eventOf(entry) || entry.Caller != 0 && entry.Caller != call.Caller
 }
 
 func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []openCall) {
 	remark := ""
-	if own := findEntry(calls, hit); own >= 0 {
-		if !hit.Span {
+	if own := findEntry(calls, callOf(hit)); own >= 0 {
+		if calls[own].entry.Span {
+			t.forgetSpan(hit)
+		} else {
 			inside := own + 1
 			for inside < len(calls) && calls[inside].entry.Time == hit.Time {
 				inside++
@@ -143,7 +169,7 @@ func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []
 			ofExit := hit.Values[min(len(call.entry.Values), len(hit.Values)):]
 			return t.appendLine(out, hit, hit.End, treeLine{call.level, "} ", ofExit, ""}), calls
 		}
-	} else if key := (callKey{hit.Event, hit.Time}); t.givenUp[key] {
+	} else if key := callOf(hit); t.givenUp[key] {
 		delete(t.givenUp, key)
 		remark = " (resumed)"
 	}
@@ -153,13 +179,25 @@ func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []
 	return t.appendInside(out, calls, hit, remark), calls
 }
 
-// findEntry returns the place of the innermost call that end may belong to, or -1.
-func findEntry(calls []openCall, end *result.Hit) int {
-	later, _ := slices.BinarySearchFunc(calls, end.Time+1, func(c openCall, time uint64) int {
+func (t *Tree) forgetSpan(end *result.Hit) {
+	key := spanKey{strandOf(end), eventOf(end)}
+	starts := t.spans[key]
+	i, _ := slices.BinarySearchFunc(starts, end.Time, func(s spanStart, time uint64) int {
+		return cmp.Compare(s.time, time)
+	})
+	t.spans[key] = slices.Delete(starts, i, i+1)
+	if len(starts) == 1 {
+		delete(t.spans, key)
+	}
+}
+
+// findEntry returns the place of a call, or -1.
+func findEntry(calls []openCall, call callKey) int {
+	later, _ := slices.BinarySearchFunc(calls, call.time+1, func(c openCall, time uint64) int {
 		return cmp.Compare(c.entry.Time, time)
 	})
-	for i := later - 1; i >= 0 && calls[i].entry.Time == end.Time; i-- {
-		if calls[i].entry.Event == end.Event {
+	for i := later - 1; i >= 0 && calls[i].entry.Time == call.time; i-- {
+		if eventOf(&calls[i].entry) == call.event {
 			return i
 		}
 	}
@@ -191,7 +229,7 @@ func (t *Tree) giveUp(out []byte, calls []openCall, i int) ([]byte, []openCall) 
 		clear(t.givenUp)
 	}
 	if call.written || t.Unfiltered {
-		t.givenUp[callKey{call.entry.Event, call.entry.Time}] = true
+		t.givenUp[callOf(&call.entry)] = true
 	}
 	return out, slices.Delete(calls, i, i+1)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"utrace/internal/result"
 )
 
@@ -91,4 +93,34 @@ func TestTreeShowsEachCallOnce(t *testing.T) {
 			t.Errorf("%s:\ngot  %s\nwant %s", c.name, got, c.want)
 		}
 	}
+}
+
+// Hits may be lost, so any of them may come in any order but that of time.
+func TestTreeClosesWhatItOpens(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tree := &Tree{Unfiltered: rapid.Bool().Draw(t, "unfiltered")}
+		var out []byte
+		var entries []result.Hit
+		for now := range uint64(rapid.IntRange(1, 40).Draw(t, "hits")) {
+			var hit result.Hit
+			if len(entries) > 0 && rapid.Bool().Draw(t, "ends") {
+				i := rapid.IntRange(0, len(entries)-1).Draw(t, "which")
+				hit, entries = entries[i], slices.Delete(entries, i, i+1)
+				hit.Opening, hit.Filtered = false, rapid.Bool().Draw(t, "filtered")
+				hit.Timed = !hit.Filtered
+			} else {
+				small := rapid.IntRange(0, 3)
+				hit = result.Hit{Opening: true, Time: now, EventNumber: small.Draw(t, "event")}
+				hit.Span = hit.EventNumber > 1
+				hit.Depth, hit.Caller = int64(small.Draw(t, "depth")), uint64(small.Draw(t, "caller"))
+				entries = append(entries, hit)
+			}
+			if rapid.IntRange(0, 9).Draw(t, "lost") != 9 {
+				out = tree.AppendHit(out, &hit)
+			}
+		}
+		if text := string(tree.AppendEnd(out, result.Summary{})); strings.Count(text, "{") != strings.Count(text, "}") {
+			t.Fatal(text)
+		}
+	})
 }

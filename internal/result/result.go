@@ -93,13 +93,15 @@ type ValueHistogram struct {
 // its values are reused, so whoever keeps them must copy them.
 type Hit struct {
 	// Time is CLOCK_MONOTONIC in nanoseconds; for a call, that of its entry.
-	Time     uint64
-	Event    string
-	Site     string
-	PID, TID uint32
-	Comm     []byte
-	Values   []Value
-	Stack    *Stack
+	Time  uint64
+	Event string
+	// EventNumber is the event's place in the plan, and tells events of one name apart.
+	EventNumber int
+	Site        string
+	PID, TID    uint32
+	Comm        []byte
+	Values      []Value
+	Stack       *Stack
 
 	// Timed marks a finished call or span. Duration has the probes' own cost
 	// taken out, which leaves it off by up to Uncertainty. End is the uncorrected
