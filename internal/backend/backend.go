@@ -18,6 +18,7 @@ type Loader func(*plan.Plan, Options) (Backend, error)
 // none after Close.
 type Backend interface {
 	Attacher
+	Extender
 	Membership
 	Streamer
 	StackSource

@@ -85,6 +85,11 @@ type Scope struct {
 	Follow bool
 	// Watch counts what members do that takes hits out of the scope.
 	Watch bool
+	// Faults counts the faults that signal handlers in the scope are given.
+	Faults bool
 	// Cgroup, if not 0, keeps only processes in or below the cgroup of that id.
 	Cgroup uint64
 }
+
+// OnlyTotals reports whether a hit leaves no line, stack or group.
+func (o Options) OnlyTotals() bool { return !o.Stream && o.Stacks == NoStacks && len(o.By) == 0 }

@@ -1,31 +1,17 @@
 package run
 
 import (
-	"errors"
 	"fmt"
-	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"utrace/internal/backend"
 	"utrace/internal/backend/uprobe"
-	"utrace/internal/plan"
 	"utrace/internal/reason"
+	"utrace/internal/run/follow"
 	"utrace/internal/run/process"
 )
-
-// children follows a command's descendants with ptrace, and gives each links of its own.
-type children struct {
-	target  *target
-	plan    *plan.Plan
-	command *process.Command
-	links   *processLinks
-	files   *fileWatch
-	faults  *faultCounter
-	notes   *notes
-	// ended is closed when the session is over.
-	ended <-chan struct{}
-}
 
 func (t *target) whyNoPtrace(link backend.LinkKind) string {
 	switch {
@@ -33,68 +19,71 @@ func (t *target) whyNoPtrace(link backend.LinkKind) string {
 		return "to follow children on perf links (-i leaves them out)"
 	case t.NoPtrace:
 		return "for --no-ptrace"
-	case t.ptraceUse == process.ChecksLeaks:
-		return "since LeakSanitizer fails under ptrace (-i leaves children out)"
 	case process.IsSetID(t.commandPath) && !uprobe.HasCapability(unix.CAP_SYS_PTRACE):
 		return "since a set-id program would lose its privilege under ptrace"
 	}
 	return ""
 }
 
-// follow says why not, if it does not.
-func (c *children) follow(link backend.LinkKind) (whyNot string) {
-	if why := c.target.whyNoPtrace(link); why != "" {
+// followChildren says why not, if it does not.
+func (s *scope) followChildren() (whyNot string) {
+	if why := s.target.whyNoPtrace(s.link); why != "" {
 		return why
 	}
-	c.faults.findExposedSites(c.plan)
-	err := c.command.Follow(process.Follower{
-		Born: c.born, Execed: c.execed, Ended: c.exited, Faulted: c.faults.faulted, Semaphores: missedSemaphores(c.plan),
-	})
-	if err != nil {
+	if err := s.startFollower(false); err != nil {
 		return fmt.Sprintf("since ptrace is refused (%v)", err)
 	}
+	s.followsChildren = true
 	return ""
 }
 
-func (c *children) born(pid int) {
-	if isClosed(c.ended) {
-		return
-	}
-	c.files.check()
-	if err := c.links.attach(pid); err != nil && !errors.Is(err, unix.ESRCH) {
-		c.notes.gap(reason.ChildNotProbed.Becausef("a child was not probed (%v); --no-ptrace needs no link per child", err))
-	}
-}
-
-func (c *children) exited(pid int) {
-	// The command's links go last, when they close fastest.
-	if pid != c.command.PID {
-		c.links.release(pid)
-	}
-	if !isClosed(c.ended) {
-		c.files.check()
+// followForSemaphores is for a command that is not followed to give its children
+// links. If ptrace is refused, the events' notes say what that means.
+func (s *scope) followForSemaphores() {
+	mayTrace := !s.target.NoPtrace && !process.IsSetID(s.target.commandPath)
+	if s.follower == nil && mayTrace && follow.HasMiscountedSemaphores(s.plan) {
+		_ = s.startFollower(true)
 	}
 }
 
-func (c *children) execed(pid int, newLeader bool) {
-	if newLeader {
-		// The old links would set no probes in the new program, but would count
-		// the hits of the new links a second time.
-		c.links.release(pid)
-		c.links.attacher.AwaitReleased()
-		c.born(pid)
+func (s *scope) startFollower(onlySemaphores bool) (err error) {
+	s.follower, err = follow.Start(follow.Config{
+		Plan: s.plan, PID: s.command.PID, Program: s.target.commandPath,
+		OnlySemaphores: onlySemaphores, OnlyTotals: s.onlyTotals,
+		CheckFiles: s.files.check, Warn: s.notes.warn, GoingFileWide: s.goFileWide,
+	})
+	if err == nil {
+		s.command.StoppedByOutsider = s.follower.StoppedByOutsider
 	}
-	program := fmt.Sprintf("/proc/%d/exe", pid)
-	if os.Geteuid() != 0 && process.IsSetID(program) && !uprobe.HasCapability(unix.CAP_SYS_PTRACE) {
-		c.notes.warn(fmt.Sprintf(
-			"process %d runs a set-id program without its privilege, since it is followed with ptrace; use --no-ptrace", pid))
-	}
+	return err
 }
 
-// notePtraceConflict runs when the command has exited.
-func (c *children) notePtraceConflict() {
-	if c.command.IsFollowed() && c.target.ptraceUse == process.MayPtrace && c.command.Wait() != 0 {
-		c.notes.note("the command cannot use ptrace while utrace follows it that way; " +
-			"if that is why it failed, use --no-ptrace")
+// meter is the back end's, and knows the cost of following too.
+func (s *scope) meter() backend.Meter {
+	if s.follower == nil {
+		return s.tracer
 	}
+	return followingMeter{s.tracer, s.follower}
+}
+
+// followingMeter treats following as the last set of probes that can be detached.
+type followingMeter struct {
+	backend.Meter
+	follower *follow.Follower
+}
+
+func (m followingMeter) Overhead() backend.Overhead {
+	return append(m.Meter.Overhead(), m.follower.Overhead())
+}
+
+// Shed gives up following only if it takes most of the budget, since that makes every event partial.
+func (m followingMeter) Shed(recent backend.Overhead, budget time.Duration, why reason.Reason) (shed []string) {
+	probes, following := recent[:len(recent)-1], recent[len(recent)-1]
+	switch {
+	case following <= budget*3/4:
+		budget -= following
+	case m.follower.Shed(why):
+		shed = []string{"following children"}
+	}
+	return append(shed, m.Meter.Shed(probes, budget, why)...)
 }

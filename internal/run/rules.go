@@ -65,7 +65,6 @@ func (c *Config) resolveOptions(t *target, link backend.LinkKind) resolve.Option
 	}
 	// A call that faults before its probe can be added to a total, but it has
 	// no line, stack or group.
-	onlyTotals := !gather.Stream && gather.Stacks == backend.NoStacks && len(gather.By) == 0
-	options.FaultsWatched = onlyTotals && t.watchesFaults(link)
+	options.FaultsWatched = gather.OnlyTotals() && t.watchesFaults(link)
 	return options
 }

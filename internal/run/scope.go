@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -12,6 +13,8 @@ import (
 	"utrace/internal/host/procfs"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
+	"utrace/internal/result"
+	"utrace/internal/run/follow"
 	"utrace/internal/run/process"
 	"utrace/internal/stacks/addrspace"
 )
@@ -19,60 +22,69 @@ import (
 // scope decides which processes get probes and whose hits count, and notices
 // what gets away.
 type scope struct {
-	target   *target
-	plan     *plan.Plan
-	link     backend.LinkKind
-	command  *process.Command
-	links    *processLinks
-	children *children
-	notes    *notes
+	target  *target
+	plan    *plan.Plan
+	link    backend.LinkKind
+	command *process.Command
+	files   *fileWatch
+	notes   *notes
+	// onlyTotals is set if a hit leaves no line, stack or group.
+	onlyTotals bool
 
-	// fileWide is set when probes are in every process that maps their file.
-	fileWide bool
+	// fileWide is set when probes are in every process that maps their file. That
+	// can happen during the run.
+	fileWide atomic.Bool
 	filter   backend.Scope
-	// members is nil until the plan is loaded.
-	members backend.Membership
-	// leaderless holds the processes that had no main thread at the last check.
-	leaderless map[int]bool
+	// follower is nil without ptrace. It makes the links if followsChildren is set.
+	follower        *follow.Follower
+	followsChildren bool
+	mainThreads     *mainThreads
+	// tracer is nil until the plan is loaded.
+	tracer backend.Backend
 }
 
-func newScope(r *Run, command *process.Command, files *fileWatch, notes *notes, ended <-chan struct{}) *scope {
-	links := &processLinks{byPID: map[int]backend.Attachment{}}
+func newScope(r *Run, command *process.Command, files *fileWatch, notes *notes) *scope {
 	return &scope{
-		target: r.target, plan: r.Plan, link: r.options.Link, command: command, links: links, notes: notes,
-		children: &children{
-			target: r.target, plan: r.Plan, command: command, links: links, files: files, notes: notes, ended: ended,
-			faults: &faultCounter{ended: ended},
+		target: r.target, plan: r.Plan, link: r.options.Link, command: command, files: files, notes: notes,
+		onlyTotals: r.options.OnlyTotals(),
+		mainThreads: &mainThreads{
+			plan: r.Plan, link: r.options.Link, notes: notes, lost: map[int]bool{}, wasLoaded: map[*plan.File]bool{},
 		},
-		leaderless: map[int]bool{},
 	}
 }
 
 // choose prefers links to single processes, which leave all others alone. Where
 // those cannot do, probes are file-wide and the kernel filters.
 func (s *scope) choose() (backend.Scope, error) {
+	if err := process.CheckInheritance(); err != nil && s.command != nil {
+		s.notes.warn(err.Error())
+	}
 	var why string
 	switch t := s.target; {
 	case t.cgroup != nil:
 		s.filter.Cgroup, why = t.cgroup.ID, "for --cgroup"
 	case t.All:
-		s.fileWide = true
-		return s.filter, nil
+		s.fileWide.Store(true)
 	case t.TracesCommand():
 		why = s.chooseForCommand()
-		s.children.followForSemaphores()
+		s.followForSemaphores()
 	default:
 		why = s.chooseForLive()
 	}
-	s.fileWide = why != ""
-	if s.fileWide {
-		s.notes.warn(fileWideNotice(why, s.plan))
+	if why != "" {
+		s.goFileWide(why)
 	}
-	if s.filter.Members && !uprobe.SeesAllPIDs() && slices.ContainsFunc(s.target.livePIDs(), process.InNestedNamespace) {
+	s.filter.Faults = !s.followsChildren && slices.ContainsFunc(s.plan.Events, probesFaultingInstruction)
+	if s.filter.Members && !uprobe.SeesAllPIDs() && slices.ContainsFunc(s.target.livePIDs(), procfs.InNestedNamespace) {
 		return s.filter, errors.New("from inside a pid namespace, the kernel cannot pick out a process of a namespace " +
 			"below it; run utrace in that namespace or on the host, or use --cgroup")
 	}
 	return s.filter, nil
+}
+
+func (s *scope) goFileWide(why string) {
+	s.fileWide.Store(true)
+	s.notes.warn(fileWideNotice(why, s.plan))
 }
 
 func (s *scope) chooseForCommand() (whyFileWide string) {
@@ -86,7 +98,7 @@ func (s *scope) chooseForCommand() (whyFileWide string) {
 		s.filter = backend.Scope{Members: perf, Watch: true}
 		return ""
 	}
-	why := s.children.follow(s.link)
+	why := s.followChildren()
 	if why != "" {
 		s.filter = backend.Scope{Members: true, Follow: true}
 	}
@@ -99,7 +111,11 @@ func (s *scope) chooseForLive() (whyFileWide string) {
 		return "to follow children"
 	}
 	s.filter = backend.Scope{Members: s.link == backend.PerfLinks, Watch: true}
-	if i := slices.IndexFunc(s.target.livePIDs(), process.LostMainThread); i >= 0 {
+	if len(s.target.live) > follow.MostLinked {
+		s.filter.Members = true
+		return fmt.Sprintf("since over %d processes are named", follow.MostLinked)
+	}
+	if i := slices.IndexFunc(s.target.livePIDs(), procfs.LostMainThread); i >= 0 {
 		s.filter.Members = true
 		return fmt.Sprintf("since the main thread of %d has exited", s.target.live[i].PID)
 	}
@@ -127,17 +143,22 @@ func (s *scope) addressSpaces() addrspace.Scope {
 }
 
 func (s *scope) attach(tracer backend.Backend) error {
-	s.members, s.links.attacher = tracer, tracer
+	s.tracer = tracer
+	if s.follower != nil {
+		if err := s.follower.Attach(tracer); err != nil || s.followsChildren {
+			return err
+		}
+	}
 	if err := s.admit(); err != nil {
 		return err
 	}
-	if s.fileWide {
+	if s.fileWide.Load() {
 		defer process.MapPrivately(descriptorsOf(s.plan))()
 		_, err := tracer.Attach(backend.AllProcesses)
 		return err
 	}
 	for _, pid := range s.ownPIDs() {
-		if err := s.links.attach(pid); errors.Is(err, unix.ESRCH) {
+		if _, err := tracer.Attach(pid); errors.Is(err, unix.ESRCH) {
 			return fmt.Errorf("process %d has exited", pid)
 		} else if err != nil {
 			return err
@@ -155,7 +176,7 @@ func (s *scope) attach(tracer backend.Backend) error {
 func (s *scope) admit() (err error) {
 	admit := func(pid int) {
 		if err == nil {
-			err = s.members.Admit(pid)
+			err = s.tracer.Admit(pid)
 		}
 	}
 	switch {
@@ -179,47 +200,59 @@ func (s *scope) noteEscapes() error {
 	if !s.filter.Follow && !s.filter.Watch {
 		return nil
 	}
-	escapes, err := s.members.Escapes()
+	escapes, err := s.tracer.Escapes()
 	switch {
 	case escapes.Children > 0 && s.filter.Follow:
 		s.notes.gap(reason.TooManyTasks.Because("there were too many tasks to follow them all"))
 	case escapes.Children > 0 && !s.target.NoInherit:
 		s.notes.note(childrenLeftOut)
 	}
-	if escapes.ThreadExecs > 0 && !s.fileWide {
+	if escapes.ThreadExecs > 0 && !s.fileWide.Load() {
 		s.notes.gap(reason.ThreadExec.Because("a thread other than the main one called exec, " +
 			"and the new program was not probed; following children covers this"))
 	}
 	return err
 }
 
-// check looks for processes that have lost their main thread. It must see a loss
-// twice, since any process that exits loses its threads one by one.
+// check makes the periodic checks.
 func (s *scope) check() {
-	if s.fileWide {
-		return
+	if s.follower != nil {
+		s.follower.Check()
 	}
-	for _, pid := range s.ownPIDs() {
-		before := s.leaderless[pid]
-		s.leaderless[pid] = process.LostMainThread(pid)
-		switch {
-		case !before || !s.leaderless[pid]:
-		case s.link == backend.PerfLinks:
-			s.notes.gap(reason.MainThreadExited.Becausef(
-				"the main thread of %d exited and took the probes with it; following children covers this", pid))
-		default:
-			s.notes.note(fmt.Sprintf("the main thread of %d exited; libraries that it loaded after that were not probed", pid))
-		}
+	if !s.fileWide.Load() && !s.followsChildren {
+		s.mainThreads.check(s.ownPIDs())
 	}
 }
 
-// end runs when the tracer has stopped.
+// addTo completes a snapshot whose Elapsed is set.
+func (s *scope) addTo(snapshot *result.Snapshot, final bool) error {
+	s.mainThreads.addTo(snapshot)
+	sawAllFaults := s.follower != nil && s.follower.SawAllFaults()
+	if !sawAllFaults && slices.ContainsFunc(s.plan.Events, reliesOnWatchedFaults) {
+		snapshot.Notes = append(snapshot.Notes, unwatchedFaults)
+	}
+	if s.filter.Faults {
+		faults, err := s.tracer.HandledFaults()
+		if err != nil {
+			return err
+		}
+		if faults > 0 {
+			noteHandledFaults(snapshot, s.plan, faults)
+		}
+	}
+	if s.follower == nil {
+		return nil
+	}
+	return s.follower.AddTo(snapshot, final)
+}
+
+// end runs when the tracer has stopped, or the start has failed.
 func (s *scope) end() {
-	if !s.target.TracesCommand() || !isClosed(s.command.Exited()) {
+	survivors := s.follower != nil && s.follower.End() && s.followsChildren
+	if s.tracer == nil || !s.target.TracesCommand() || !isClosed(s.command.Exited()) {
 		return
 	}
-	if s.command.HasTracees() || s.filter.Follow && s.members.HasDescendants() {
+	if survivors || s.filter.Follow && s.tracer.HasDescendants() {
 		s.notes.note("descendants were still running when the command exited; what they do from then on is not counted")
 	}
-	s.children.notePtraceConflict()
 }

@@ -79,7 +79,7 @@ func (s *Session) attach(r *Run) (err error) {
 			return err
 		}
 	}
-	s.scope = newScope(r, s.command, s.files, s.notes, s.ended)
+	s.scope = newScope(r, s.command, s.files, s.notes)
 	options := r.options
 	if options.Scope, err = s.scope.choose(); err != nil {
 		return err
@@ -116,6 +116,9 @@ func (s *Session) releaseCommand(starting func(*process.Command)) error {
 // abandon undoes a start that has failed.
 func (s *Session) abandon() {
 	close(s.ended)
+	if s.scope != nil {
+		s.scope.end()
+	}
 	if s.command != nil {
 		s.command.Abandon()
 		s.command.Wait()
@@ -169,12 +172,13 @@ func (s *Session) Snapshot() (*result.Snapshot, error) {
 		return nil, err
 	}
 	s.notes.addTo(snapshot)
-	s.scope.children.faults.addTo(snapshot, s.scope.fileWide, final)
-	if !final {
-		snapshot.Elapsed = time.Since(s.started)
-		return snapshot, nil
+	snapshot.Elapsed = time.Since(s.started)
+	if final {
+		snapshot.Elapsed = s.elapsed
 	}
-	snapshot.Elapsed = s.elapsed
+	if err := s.scope.addTo(snapshot, final); err != nil || !final {
+		return snapshot, err
+	}
 	snapshot.Notes = append(snapshot.Notes, s.files.idleNotes(snapshot.Events)...)
 	return snapshot, s.stopErr
 }

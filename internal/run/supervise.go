@@ -31,7 +31,7 @@ func (s *Session) awaitEnd(t *target, exited, stop <-chan struct{}) {
 	}
 	checks := time.NewTicker(checkPeriod)
 	defer checks.Stop()
-	guard := newOverheadGuard(t.Request, s.tracer, s.notes, s.started)
+	guard := newOverheadGuard(t.Request, s.scope.meter(), s.notes, s.started)
 	interrupted := s.interrupted
 	for {
 		select {

@@ -50,7 +50,6 @@ func (r Request) TracesCommand() bool { return len(r.PIDs) == 0 && !r.All && r.C
 type target struct {
 	Request
 	commandPath string
-	ptraceUse   process.PtraceUse
 	user        *process.User
 	live        []*process.Live
 	cgroup      *process.Cgroup
@@ -96,7 +95,6 @@ func (t *target) find() (err error) {
 	}
 	if len(t.Command) > 0 {
 		t.commandPath, err = process.Find(t.Command[0])
-		t.ptraceUse = process.PtraceUseOf(t.commandPath)
 	}
 	return err
 }

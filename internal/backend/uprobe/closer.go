@@ -16,17 +16,36 @@ const (
 // closer closes links on background threads.
 type closer struct {
 	mutex         sync.Mutex
-	queue         []int
+	queue         []queuedLink
 	workers       int
 	closed, total int
 	// idle is closed when the last worker ends.
 	idle chan struct{}
 }
 
-func (c *closer) close(links []int) {
+// closing is the links of one call of close.
+type closing struct {
+	left int
+	done chan struct{}
+}
+
+// queuedLink is a descriptor that waits for a worker.
+type queuedLink struct {
+	descriptor int
+	group      *closing
+}
+
+// close returns a channel that is closed when these links are.
+func (c *closer) close(links []int) <-chan struct{} {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.queue = append(c.queue, links...)
+	group := &closing{left: len(links), done: make(chan struct{})}
+	if len(links) == 0 {
+		close(group.done)
+	}
+	for _, link := range links {
+		c.queue = append(c.queue, queuedLink{link, group})
+	}
 	c.total += len(links)
 	for range min(len(links), maxClosing-c.workers) {
 		if c.workers == 0 {
@@ -35,6 +54,7 @@ func (c *closer) close(links []int) {
 		c.workers++
 		go c.work()
 	}
+	return group.done
 }
 
 func (c *closer) work() {
@@ -44,9 +64,13 @@ func (c *closer) work() {
 		link := c.queue[0]
 		c.queue = c.queue[1:]
 		c.mutex.Unlock()
-		_ = unix.Close(link)
+		_ = unix.Close(link.descriptor)
 		c.mutex.Lock()
 		c.closed++
+		link.group.left--
+		if link.group.left == 0 {
+			close(link.group.done)
+		}
 	}
 	c.workers--
 	if c.workers == 0 {

@@ -20,10 +20,12 @@ const (
 	countMapRoots              = "roots"
 	countMapTasks              = "tasks"
 	countProgOnHit             = "on_hit"
+	countProgSignalDelivered   = "signal_delivered"
 	countProgTaskBorn          = "task_born"
 	countProgTaskEnded         = "task_ended"
 	countProgTaskExeced        = "task_execed"
 	countVarFollowChildren     = "follow_children"
+	countVarHandledFaults      = "handled_faults"
 	countVarHitsPerShard       = "hits_per_shard"
 	countVarNamespaceDevice    = "namespace_device"
 	countVarNamespaceInode     = "namespace_inode"
@@ -33,6 +35,7 @@ const (
 	countVarStopped            = "stopped"
 	countVarThreadExecs        = "thread_execs"
 	countVarUnfollowedChildren = "unfollowed_children"
+	countVarWatchMembers       = "watch_members"
 )
 
 // loadCount returns the embedded CollectionSpec for count.
@@ -77,10 +80,11 @@ type countSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type countProgramSpecs struct {
-	OnHit      *ebpf.ProgramSpec `ebpf:"on_hit"`
-	TaskBorn   *ebpf.ProgramSpec `ebpf:"task_born"`
-	TaskEnded  *ebpf.ProgramSpec `ebpf:"task_ended"`
-	TaskExeced *ebpf.ProgramSpec `ebpf:"task_execed"`
+	OnHit           *ebpf.ProgramSpec `ebpf:"on_hit"`
+	SignalDelivered *ebpf.ProgramSpec `ebpf:"signal_delivered"`
+	TaskBorn        *ebpf.ProgramSpec `ebpf:"task_born"`
+	TaskEnded       *ebpf.ProgramSpec `ebpf:"task_ended"`
+	TaskExeced      *ebpf.ProgramSpec `ebpf:"task_execed"`
 }
 
 // countMapSpecs contains maps before they are loaded into the kernel.
@@ -97,6 +101,7 @@ type countMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type countVariableSpecs struct {
 	FollowChildren     *ebpf.VariableSpec `ebpf:"follow_children"`
+	HandledFaults      *ebpf.VariableSpec `ebpf:"handled_faults"`
 	HitsPerShard       *ebpf.VariableSpec `ebpf:"hits_per_shard"`
 	NamespaceDevice    *ebpf.VariableSpec `ebpf:"namespace_device"`
 	NamespaceInode     *ebpf.VariableSpec `ebpf:"namespace_inode"`
@@ -106,6 +111,7 @@ type countVariableSpecs struct {
 	Stopped            *ebpf.VariableSpec `ebpf:"stopped"`
 	ThreadExecs        *ebpf.VariableSpec `ebpf:"thread_execs"`
 	UnfollowedChildren *ebpf.VariableSpec `ebpf:"unfollowed_children"`
+	WatchMembers       *ebpf.VariableSpec `ebpf:"watch_members"`
 }
 
 // countObjects contains all objects after they have been loaded into the kernel.
@@ -146,6 +152,7 @@ func (m *countMaps) Close() error {
 // It can be passed to loadCountObjects or ebpf.CollectionSpec.LoadAndAssign.
 type countVariables struct {
 	FollowChildren     *ebpf.Variable `ebpf:"follow_children"`
+	HandledFaults      *ebpf.Variable `ebpf:"handled_faults"`
 	HitsPerShard       *ebpf.Variable `ebpf:"hits_per_shard"`
 	NamespaceDevice    *ebpf.Variable `ebpf:"namespace_device"`
 	NamespaceInode     *ebpf.Variable `ebpf:"namespace_inode"`
@@ -155,21 +162,24 @@ type countVariables struct {
 	Stopped            *ebpf.Variable `ebpf:"stopped"`
 	ThreadExecs        *ebpf.Variable `ebpf:"thread_execs"`
 	UnfollowedChildren *ebpf.Variable `ebpf:"unfollowed_children"`
+	WatchMembers       *ebpf.Variable `ebpf:"watch_members"`
 }
 
 // countPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadCountObjects or ebpf.CollectionSpec.LoadAndAssign.
 type countPrograms struct {
-	OnHit      *ebpf.Program `ebpf:"on_hit"`
-	TaskBorn   *ebpf.Program `ebpf:"task_born"`
-	TaskEnded  *ebpf.Program `ebpf:"task_ended"`
-	TaskExeced *ebpf.Program `ebpf:"task_execed"`
+	OnHit           *ebpf.Program `ebpf:"on_hit"`
+	SignalDelivered *ebpf.Program `ebpf:"signal_delivered"`
+	TaskBorn        *ebpf.Program `ebpf:"task_born"`
+	TaskEnded       *ebpf.Program `ebpf:"task_ended"`
+	TaskExeced      *ebpf.Program `ebpf:"task_execed"`
 }
 
 func (p *countPrograms) Close() error {
 	return _CountClose(
 		p.OnHit,
+		p.SignalDelivered,
 		p.TaskBorn,
 		p.TaskEnded,
 		p.TaskExeced,

@@ -3,6 +3,7 @@ package uprobe
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -57,8 +58,9 @@ func newLinker(c *catalog, objects *ebpf.Collection, options backend.Options) *l
 
 // attachment is the links to one process, or to all.
 type attachment struct {
-	linker *linker
-	links  map[*batch][]int
+	linker  *linker
+	program *ebpf.Program
+	links   map[*batch][]int
 }
 
 func (l *linker) batchProbes(detachable bool) {
@@ -93,13 +95,26 @@ func (l *linker) Attach(pid int) (backend.Attachment, error) {
 	return a, nil
 }
 
+// AttachFile is Attach for one file.
+func (l *linker) AttachFile(pid int, file *plan.File) (backend.FileAttachment, error) {
+	a, err := l.attachWith(l.objects, pid, func(b *batch) bool { return l.probes[b.probes[0]].file == file })
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
 func (l *linker) attach(pid int, stubs bool) (*attachment, error) {
+	return l.attachWith(l.objects, pid, func(b *batch) bool { return l.isStub(b.probes[0]) == stubs })
+}
+
+func (l *linker) attachWith(objects *ebpf.Collection, pid int, isWanted func(*batch) bool) (*attachment, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	a := &attachment{linker: l, links: map[*batch][]int{}}
+	a := &attachment{linker: l, program: objects.Programs[sampleProgOnHit], links: map[*batch][]int{}}
 	l.attachments[a] = struct{}{}
 	for _, b := range l.batches {
-		if b.detached.IsSet() || l.isStub(b.probes[0]) != stubs {
+		if b.detached.IsSet() || !isWanted(b) {
 			continue
 		}
 		probes := slices.DeleteFunc(slices.Clone(b.probes), func(number int) bool { return l.refused[number] != "" })
@@ -117,10 +132,10 @@ func (l *linker) link(a *attachment, b *batch, probes []int, pid int) error {
 	if len(probes) == 0 {
 		return nil
 	}
-	descriptor, err := l.createLink(probes, pid)
+	descriptor, err := l.createLink(a.program, probes, pid)
 	if errors.Is(err, unix.EMFILE) {
 		l.closer.wait(nil)
-		descriptor, err = l.createLink(probes, pid)
+		descriptor, err = l.createLink(a.program, probes, pid)
 	}
 	refused := refusal(err)
 	switch {
@@ -139,7 +154,7 @@ func (l *linker) link(a *attachment, b *batch, probes []int, pid int) error {
 	return nil
 }
 
-func (l *linker) createLink(probes []int, pid int) (int, error) {
+func (l *linker) createLink(program *ebpf.Program, probes []int, pid int) (int, error) {
 	first := l.probes[probes[0]]
 	request := linkRequest{path: fmt.Sprint("/proc/self/fd/", first.file.Descriptor.Fd()), atReturn: first.atReturn}
 	var anyone uint64
@@ -152,9 +167,9 @@ func (l *linker) createLink(probes []int, pid int) (int, error) {
 		request.cookies = append(request.cookies, anyone|uint64(number))
 	}
 	if l.kind == backend.PerfLinks {
-		return request.createPerf(l.objects.Programs[sampleProgOnHit], pid)
+		return request.createPerf(program, pid)
 	}
-	return request.createMulti(l.objects.Programs[sampleProgOnHit], pid)
+	return request.createMulti(program, pid)
 }
 
 // refusal explains an error that is about one probe, and is "" for any other.
@@ -179,10 +194,13 @@ func explainAttach(err error, path string) error {
 }
 
 // Release closes the links, in the background.
-func (a *attachment) Release() {
+func (a *attachment) Release() { a.Drop() }
+
+// Drop is Release, with a channel that is closed when the links are.
+func (a *attachment) Drop() <-chan struct{} {
 	a.linker.mutex.Lock()
 	defer a.linker.mutex.Unlock()
-	a.linker.release(a)
+	return a.linker.release(a)
 }
 
 // DetachFile removes a file's probes for good, and makes their events partial
@@ -215,12 +233,11 @@ func (l *linker) detach(b *batch, why reason.Reason) {
 // AwaitReleased returns when the released links are gone from the kernel.
 func (l *linker) AwaitReleased() { l.closer.wait(nil) }
 
-func (l *linker) release(a *attachment) {
-	for _, links := range a.links {
-		l.closer.close(links)
-	}
+func (l *linker) release(a *attachment) <-chan struct{} {
+	links := slices.Concat(slices.Collect(maps.Values(a.links))...)
 	clear(a.links)
 	delete(l.attachments, a)
+	return l.closer.close(links)
 }
 
 func (l *linker) releaseAll() {

@@ -423,6 +423,7 @@ const (
 	sampleMapTasks               = "tasks"
 	sampleMapTurnovers           = "turnovers"
 	sampleProgOnHit              = "on_hit"
+	sampleProgSignalDelivered    = "signal_delivered"
 	sampleProgTaskBorn           = "task_born"
 	sampleProgTaskEnded          = "task_ended"
 	sampleProgTaskExeced         = "task_execed"
@@ -435,6 +436,7 @@ const (
 	sampleVarFindsFiles          = "finds_files"
 	sampleVarFollowChildren      = "follow_children"
 	sampleVarGroupsByStack       = "groups_by_stack"
+	sampleVarHandledFaults       = "handled_faults"
 	sampleVarHasEntries          = "has_entries"
 	sampleVarHasLoops            = "has_loops"
 	sampleVarHasPatterns         = "has_patterns"
@@ -470,6 +472,7 @@ const (
 	sampleVarUnfollowedChildren  = "unfollowed_children"
 	sampleVarValuesSize          = "values_size"
 	sampleVarWakeAt              = "wake_at"
+	sampleVarWatchMembers        = "watch_members"
 )
 
 // loadSample returns the embedded CollectionSpec for sample.
@@ -514,10 +517,11 @@ type sampleSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type sampleProgramSpecs struct {
-	OnHit      *ebpf.ProgramSpec `ebpf:"on_hit"`
-	TaskBorn   *ebpf.ProgramSpec `ebpf:"task_born"`
-	TaskEnded  *ebpf.ProgramSpec `ebpf:"task_ended"`
-	TaskExeced *ebpf.ProgramSpec `ebpf:"task_execed"`
+	OnHit           *ebpf.ProgramSpec `ebpf:"on_hit"`
+	SignalDelivered *ebpf.ProgramSpec `ebpf:"signal_delivered"`
+	TaskBorn        *ebpf.ProgramSpec `ebpf:"task_born"`
+	TaskEnded       *ebpf.ProgramSpec `ebpf:"task_ended"`
+	TaskExeced      *ebpf.ProgramSpec `ebpf:"task_execed"`
 }
 
 // sampleMapSpecs contains maps before they are loaded into the kernel.
@@ -562,6 +566,7 @@ type sampleVariableSpecs struct {
 	FindsFiles          *ebpf.VariableSpec `ebpf:"finds_files"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
+	HandledFaults       *ebpf.VariableSpec `ebpf:"handled_faults"`
 	HasEntries          *ebpf.VariableSpec `ebpf:"has_entries"`
 	HasLoops            *ebpf.VariableSpec `ebpf:"has_loops"`
 	HasPatterns         *ebpf.VariableSpec `ebpf:"has_patterns"`
@@ -597,6 +602,7 @@ type sampleVariableSpecs struct {
 	UnfollowedChildren  *ebpf.VariableSpec `ebpf:"unfollowed_children"`
 	ValuesSize          *ebpf.VariableSpec `ebpf:"values_size"`
 	WakeAt              *ebpf.VariableSpec `ebpf:"wake_at"`
+	WatchMembers        *ebpf.VariableSpec `ebpf:"watch_members"`
 }
 
 // sampleObjects contains all objects after they have been loaded into the kernel.
@@ -685,6 +691,7 @@ type sampleVariables struct {
 	FindsFiles          *ebpf.Variable `ebpf:"finds_files"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
+	HandledFaults       *ebpf.Variable `ebpf:"handled_faults"`
 	HasEntries          *ebpf.Variable `ebpf:"has_entries"`
 	HasLoops            *ebpf.Variable `ebpf:"has_loops"`
 	HasPatterns         *ebpf.Variable `ebpf:"has_patterns"`
@@ -720,21 +727,24 @@ type sampleVariables struct {
 	UnfollowedChildren  *ebpf.Variable `ebpf:"unfollowed_children"`
 	ValuesSize          *ebpf.Variable `ebpf:"values_size"`
 	WakeAt              *ebpf.Variable `ebpf:"wake_at"`
+	WatchMembers        *ebpf.Variable `ebpf:"watch_members"`
 }
 
 // samplePrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadSampleObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplePrograms struct {
-	OnHit      *ebpf.Program `ebpf:"on_hit"`
-	TaskBorn   *ebpf.Program `ebpf:"task_born"`
-	TaskEnded  *ebpf.Program `ebpf:"task_ended"`
-	TaskExeced *ebpf.Program `ebpf:"task_execed"`
+	OnHit           *ebpf.Program `ebpf:"on_hit"`
+	SignalDelivered *ebpf.Program `ebpf:"signal_delivered"`
+	TaskBorn        *ebpf.Program `ebpf:"task_born"`
+	TaskEnded       *ebpf.Program `ebpf:"task_ended"`
+	TaskExeced      *ebpf.Program `ebpf:"task_execed"`
 }
 
 func (p *samplePrograms) Close() error {
 	return _SampleClose(
 		p.OnHit,
+		p.SignalDelivered,
 		p.TaskBorn,
 		p.TaskEnded,
 		p.TaskExeced,

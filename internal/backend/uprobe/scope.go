@@ -3,6 +3,7 @@ package uprobe
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
@@ -16,6 +17,9 @@ const (
 	initialPIDNamespace = 0xEFFFFFFC
 	maxRoots            = 1 << 13
 	maxTasks            = 1 << 16
+	// hasOwnLinks and outsider are OWN_LINKS and OUTSIDER of bpf/scope.h.
+	hasOwnLinks = 1
+	outsider    = 2
 )
 
 // pidNamespace is the initial one on a kernel without namespaces.
@@ -33,6 +37,21 @@ func SeesAllPIDs() bool { return pidNamespace().Ino == initialPIDNamespace }
 type membership struct {
 	objects *ebpf.Collection
 	hooks   []link.Link
+
+	mutex      sync.Mutex
+	extensions []*extension
+}
+
+// hooks are the programs on raw tracepoints, which need no tracefs. The end of a
+// task must be seen before its birth is.
+var hooks = []struct {
+	program, tracepoint string
+	isNeeded            func(backend.Scope) bool
+}{
+	{sampleProgTaskEnded, "sched_process_exit", func(s backend.Scope) bool { return s.Follow }},
+	{sampleProgTaskBorn, "task_newtask", func(s backend.Scope) bool { return s.Follow || s.Watch }},
+	{sampleProgTaskExeced, "sched_process_exec", func(s backend.Scope) bool { return s.Watch }},
+	{sampleProgSignalDelivered, "signal_deliver", func(s backend.Scope) bool { return s.Faults }},
 }
 
 func configureScope(b *blueprint, scope backend.Scope) {
@@ -44,6 +63,7 @@ func configureScope(b *blueprint, scope backend.Scope) {
 		b.settings[sampleVarNamespaceInode] = namespace.Ino
 	}
 	b.settings[sampleVarOnlyMembers] = bit[uint32](scope.Members)
+	b.settings[sampleVarWatchMembers] = bit[uint32](scope.Watch)
 	b.settings[sampleVarFollowChildren] = bit[uint32](scope.Follow)
 	b.settings[sampleVarOnlyCgroup] = scope.Cgroup
 	if scope.Members || scope.Watch {
@@ -52,30 +72,21 @@ func configureScope(b *blueprint, scope backend.Scope) {
 	if scope.Follow {
 		b.resize(sampleMapTasks, maxTasks)
 	}
-	for name, needed := range map[string]bool{
-		sampleProgTaskBorn:   scope.Follow || scope.Watch,
-		sampleProgTaskEnded:  scope.Follow,
-		sampleProgTaskExeced: scope.Watch,
-	} {
-		if !needed {
-			delete(b.Programs, name)
+	for _, hook := range hooks {
+		if !hook.isNeeded(scope) {
+			delete(b.Programs, hook.program)
 		}
 	}
 }
 
-// open attaches to raw tracepoints, which need no tracefs.
 func (m *membership) open(objects *ebpf.Collection) error {
 	m.objects = objects
-	for _, hook := range [][2]string{
-		{sampleProgTaskEnded, "sched_process_exit"},
-		{sampleProgTaskBorn, "task_newtask"},
-		{sampleProgTaskExeced, "sched_process_exec"},
-	} {
-		program := m.objects.Programs[hook[0]]
+	for _, hook := range hooks {
+		program := m.objects.Programs[hook.program]
 		if program == nil {
 			continue
 		}
-		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: hook[1], Program: program})
+		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: hook.tracepoint, Program: program})
 		if err != nil {
 			return fmt.Errorf("cannot watch for new processes: %w", err)
 		}
@@ -88,11 +99,25 @@ func (m *membership) close() {
 	for _, hook := range m.hooks {
 		_ = hook.Close()
 	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for _, e := range m.extensions {
+		e.close()
+		e.objects.Close()
+	}
+}
+
+func (m *membership) adopt(e *extension) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.extensions = append(m.extensions, e)
 }
 
 // Admit makes a process a member of the scope.
-func (m *membership) Admit(pid int) error {
-	if err := m.objects.Maps[sampleMapRoots].Put(uint32(pid), backend.Now()); err != nil {
+func (m *membership) Admit(pid int) error { return m.admit(pid, backend.Now()&^hasOwnLinks) }
+
+func (m *membership) admit(pid int, admission uint64) error {
+	if err := m.objects.Maps[sampleMapRoots].Put(uint32(pid), admission); err != nil {
 		return fmt.Errorf("cannot trace more than %d processes that already run: %w", maxRoots, err)
 	}
 	return nil
@@ -112,11 +137,17 @@ func (m *membership) Escapes() (escapes backend.Escapes, err error) {
 	return escapes, err
 }
 
+// HandledFaults needs Scope.Faults.
+func (m *membership) HandledFaults() (faults uint64, err error) {
+	err = m.objects.Variables[sampleVarHandledFaults].Get(&faults)
+	return faults, err
+}
+
 // HasDescendants reports whether a task that was followed still runs.
 func (m *membership) HasDescendants() bool {
-	var task, outsiderSince uint64
-	for entries := m.objects.Maps[sampleMapTasks].Iterate(); entries.Next(&task, &outsiderSince); {
-		if outsiderSince == 0 {
+	var task, standing uint64
+	for entries := m.objects.Maps[sampleMapTasks].Iterate(); entries.Next(&task, &standing); {
+		if standing < outsider {
 			return true
 		}
 	}

@@ -27,6 +27,8 @@ type tracer struct {
 	program  program
 	counters counters
 	objects  *ebpf.Collection
+	// blueprint is kept for Extend.
+	blueprint *blueprint
 }
 
 // Load prepares a plan, and measures what a hit costs on this machine.
@@ -91,6 +93,7 @@ func (t *tracer) loadProgram(options backend.Options) error {
 	}
 	t.counters.configure(b, len(t.catalog.probes), t.program.bytesPerShard())
 	configureScope(b, options.Scope)
+	t.blueprint = b
 	if err := t.program.configure(b); err != nil {
 		return err
 	}

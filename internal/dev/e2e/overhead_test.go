@@ -11,7 +11,7 @@ func TestCostOfAHitIsRememberedOnlyWhileItHolds(t *testing.T) {
 	t.Parallel()
 	program, caches := buildFamily(t), t.TempDir()
 	overhead := func(flags ...string) int64 {
-		command := utraceCommand(t, append(append([]string{"stat", "-j", "-e", "family:tick"}, flags...), "--", program, "tick", "3")...)
+		command := utraceCommand(t, append(append([]string{"stat", "-j", "-i", "-e", "family:tick"}, flags...), "--", program, "tick", "3")...)
 		command.Env = append(command.Env, "XDG_CACHE_HOME="+caches)
 		return decodeLines[struct {
 			Overhead int64 `json:"overhead_ns"`

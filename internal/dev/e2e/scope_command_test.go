@@ -128,10 +128,9 @@ func jsonLines(text string) (lines string) {
 func TestCommandThatUsesPtrace(t *testing.T) {
 	t.Parallel()
 	program := buildFamily(t)
-	rows := statJSON(t, "--no-ptrace", "-e", "t="+program+":tick", "--", "strace", "-fo", "/dev/null", program, "fork", "9")
-	wantCount(t, rows, "t", 9)
-	if left := run(t, "stat", "-e", program+":tick", "--", "strace", program); left.Status == 0 || !strings.Contains(left.Stderr, "use --no-ptrace") {
-		t.Errorf("no advice: %+v", left)
+	for _, flags := range []string{"", "--no-ptrace"} {
+		args := append(strings.Fields(flags), "-e", "t="+program+":tick", "--", "strace", "-fo", "/dev/null", program, "fork", "9")
+		wantCount(t, statJSON(t, args...), "t", 9)
 	}
 }
 

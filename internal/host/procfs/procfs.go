@@ -20,8 +20,23 @@ type Mapping struct {
 	Offset        uint64
 	Device, Inode uint64
 	// Path is the file's name when it was mapped, a name such as [vdso], or empty.
-	Path     string
-	Writable bool
+	Path string
+	// Deleted marks a file that has lost its name, or never had one, as a memfd.
+	Deleted              bool
+	Writable, Executable bool
+}
+
+// Holds reports whether an address lies in the mapping.
+func (m Mapping) Holds(address uint64) bool { return m.Start <= address && address < m.End }
+
+// MappingAt finds the mapping that holds an address.
+func MappingAt(mappings []Mapping, address uint64) (Mapping, bool) {
+	for _, m := range mappings {
+		if m.Holds(address) {
+			return m, true
+		}
+	}
+	return Mapping{}, false
 }
 
 // FileLink is the name, within a process's folder, that leads to the mapped file.
@@ -72,18 +87,23 @@ func parseMaps(text, permission string) []Mapping {
 		if len(fields) < 6 || !strings.Contains(fields[1], permission) {
 			continue
 		}
-		var major, minor uint32
-		path := strings.TrimSuffix(strings.TrimLeft(fields[5], " "), DeletedSuffix)
-		// The clone lets go of the whole text.
-		path = strings.Clone(strings.ReplaceAll(path, `\012`, "\n"))
-		m := Mapping{Path: path, Writable: strings.Contains(fields[1], "w")}
-		var permissions string
-		_, err := fmt.Sscanf(line, "%x-%x %s %x %x:%x %d",
-			&m.Start, &m.End, &permissions, &m.Offset, &major, &minor, &m.Inode)
-		if err == nil {
-			m.Device = unix.Mkdev(major, minor)
-			mappings = append(mappings, m)
-		}
+		path := strings.TrimLeft(fields[5], " ")
+		start, end, _ := strings.Cut(fields[0], "-")
+		major, minor, _ := strings.Cut(fields[3], ":")
+		inode, _ := strconv.ParseUint(fields[4], 10, 64)
+		mappings = append(mappings, Mapping{
+			Start: hex(start), End: hex(end), Offset: hex(fields[2]),
+			Device: unix.Mkdev(uint32(hex(major)), uint32(hex(minor))), Inode: inode,
+			// The clone lets go of the whole text.
+			Path:     strings.Clone(strings.ReplaceAll(strings.TrimSuffix(path, DeletedSuffix), `\012`, "\n")),
+			Deleted:  strings.HasSuffix(path, DeletedSuffix),
+			Writable: strings.Contains(fields[1], "w"), Executable: strings.Contains(fields[1], "x"),
+		})
 	}
 	return mappings
+}
+
+func hex(digits string) uint64 {
+	value, _ := strconv.ParseUint(digits, 16, 64)
+	return value
 }

@@ -17,9 +17,10 @@ func TestOnlyCodeIsKept(t *testing.T) {
 7000-8000 r-xp 00000000 00:00 0                          [vdso]
 `, "x")
 	want := []Mapping{
-		{Start: 0x2000, End: 0x4000, Offset: 0x1000, Device: unix.Mkdev(0x103, 10), Inode: 77, Path: "/opt/two  spaces\nx"},
-		{Start: 0x5000, End: 0x6000, Writable: true},
-		{Start: 0x7000, End: 0x8000, Path: "[vdso]"},
+		{Start: 0x2000, End: 0x4000, Offset: 0x1000, Device: unix.Mkdev(0x103, 10), Inode: 77, Path: "/opt/two  spaces\nx",
+			Deleted: true, Executable: true},
+		{Start: 0x5000, End: 0x6000, Writable: true, Executable: true},
+		{Start: 0x7000, End: 0x8000, Path: "[vdso]", Executable: true},
 	}
 	if difference := cmp.Diff(want, got); difference != "" {
 		t.Error(difference)

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"utrace/internal/host/procfs"
 	"utrace/internal/host/rawproc"
 )
 
@@ -63,14 +63,14 @@ func IsSetID(path string) bool {
 // Command is a child that is held before its exec until Release.
 type Command struct {
 	PID int
+	// StoppedByOutsider, if it is set before Release, fills in each Stop.
+	StoppedByOutsider func() bool
 
-	name        string
-	socket      *os.File
-	followed    bool
-	traceesLeft atomic.Bool
-	stops       chan Stop
-	exited      chan struct{}
-	status      unix.WaitStatus
+	name   string
+	socket *os.File
+	stops  chan Stop
+	exited chan struct{}
+	status unix.WaitStatus
 	// reaping is held while the pid is given up, so that no stranger is signalled.
 	reaping sync.Mutex
 	reaped  bool
@@ -136,44 +136,37 @@ func (c *Command) Release() error {
 func (c *Command) Abandon() {
 	// Closing would not do: a child that another run holds may have a copy.
 	_ = unix.Shutdown(int(c.socket.Fd()), unix.SHUT_RDWR)
-	if c.socket.Close() == nil && !c.followed {
+	if c.socket.Close() == nil {
 		go c.await()
 	}
 }
 
 func (c *Command) await() {
-	for c.wait(unix.P_PID, c.PID, unix.WUNTRACED, func(_ int, status unix.WaitStatus) {
-		if status.Stopped() {
-			c.noteStop(Stop{Signal: status.StopSignal()})
+	defer close(c.exited)
+	for {
+		err := unix.Waitid(unix.P_PID, c.PID, &unix.Siginfo{}, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT, nil)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return
 		}
-	}) {
+		switch status, changed := c.collect(); {
+		case !changed:
+		case !status.Stopped():
+			return
+		default:
+			c.noteStop(Stop{status.StopSignal(), c.StoppedByOutsider != nil && c.StoppedByOutsider()})
+		}
 	}
 }
 
-// wait handles the next change in a child or tracee, and is false if there is none.
-func (c *Command) wait(idType, id, options int, handle func(tid int, status unix.WaitStatus)) bool {
-	err := unix.Waitid(idType, id, &unix.Siginfo{}, unix.WEXITED|unix.WNOWAIT|options, nil)
-	if err != nil {
-		return errors.Is(err, unix.EINTR)
-	}
-	if idType == unix.P_ALL {
-		id = -1
-	}
-	var status unix.WaitStatus
+// collect takes the command's next change of state, if there is one.
+func (c *Command) collect() (status unix.WaitStatus, changed bool) {
 	c.reaping.Lock()
-	tid, _ := unix.Wait4(id, &status, unix.WNOHANG|options, nil)
-	ended := tid == c.PID && !status.Stopped() && !c.reaped
-	if ended {
-		c.status = status
-		c.traceesLeft.Store(idType == unix.P_ALL && threadHasTracees())
-		defer close(c.exited)
-		c.reaped = true
+	defer c.reaping.Unlock()
+	pid, _ := unix.Wait4(c.PID, &status, unix.WNOHANG|unix.WUNTRACED, nil)
+	if pid == c.PID && !status.Stopped() {
+		c.reaped, c.status = true, status
 	}
-	c.reaping.Unlock()
-	if tid > 0 {
-		handle(tid, status)
-	}
-	return true
+	return status, pid == c.PID
 }
 
 func (c *Command) noteStop(by Stop) {
@@ -188,7 +181,8 @@ func (c *Command) Stops() <-chan Stop { return c.stops }
 
 // IsStopped reports whether the command is stopped now.
 func (c *Command) IsStopped() bool {
-	return strings.HasPrefix(strings.ToUpper(statusOf(c.PID)["State"]), "T")
+	state := procfs.TaskOf(c.PID).State
+	return state == 'T' || state == 't'
 }
 
 // StartsIgnored reports whether utrace was started with a signal ignored, and

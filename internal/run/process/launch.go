@@ -71,6 +71,9 @@ func (l *launch) Run(socket uintptr) {
 	if l.traceable {
 		_, _ = rawproc.Call(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 1, 0)
 	}
+	// Yama allows only an ancestor to trace, and the tracer is a sibling.
+	parent, _ := rawproc.Call(unix.SYS_GETPPID, 0, 0, 0)
+	_, _ = rawproc.Call(unix.SYS_PRCTL, unix.PR_SET_PTRACER, parent, 0)
 	rawproc.SendByte(socket, 0)
 	if _, ok := rawproc.ReceiveByte(socket); ok {
 		rawproc.SendByte(socket, byte(l.exec()))

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"utrace/internal/host/procfs"
 )
 
 // Live is a process that was running already. Its handle outlasts its pid.
@@ -20,7 +22,7 @@ type Live struct {
 
 // OpenLive takes the id of a process, or of any of its threads.
 func OpenLive(id int) (*Live, error) {
-	pid, err := strconv.Atoi(statusOf(id)["Tgid"])
+	pid, err := strconv.Atoi(procfs.Status(id)["Tgid"])
 	if err != nil {
 		return nil, fmt.Errorf("there is no process %d", id)
 	}
@@ -55,26 +57,6 @@ func (p *Live) Close() { _ = p.handle.Close() }
 
 // Exited is closed when the last thread has exited.
 func (p *Live) Exited() <-chan struct{} { return p.exited }
-
-// statusOf is empty for a task that does not exist.
-func statusOf(id int) map[string]string {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
-	fields := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		name, value, _ := strings.Cut(line, ":")
-		fields[name] = strings.TrimSpace(value)
-	}
-	return fields
-}
-
-// LostMainThread reports whether a process goes on without its main thread.
-func LostMainThread(pid int) bool {
-	status := statusOf(pid)
-	return strings.HasPrefix(status["State"], "Z") && status["Threads"] != "1"
-}
-
-// InNestedNamespace reports whether a process is in a pid namespace below ours.
-func InNestedNamespace(pid int) bool { return len(strings.Fields(statusOf(pid)["NSpid"])) > 1 }
 
 // CheckProc makes sure that /proc counts pids as utrace does.
 func CheckProc() error {

@@ -1,0 +1,13 @@
+package reason
+
+// Why following a command's processes has missed hits.
+const (
+	// ChildNotFollowed: a process of the command was started where utrace could not see it.
+	ChildNotFollowed Code = "child_not_followed"
+	// FollowingLost: utrace was stopped, and let go of the command so that it could run on.
+	FollowingLost Code = "following_lost"
+	// CodeCopied: a process ran a copy of the probed code, which has no probes.
+	CodeCopied Code = "code_copied"
+	// LoadedUnseen: a process loaded the probed file in a way that utrace did not foresee.
+	LoadedUnseen Code = "loaded_unseen"
+)

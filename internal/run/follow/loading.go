@@ -1,0 +1,170 @@
+package follow
+
+import (
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"utrace/internal/host/procfs"
+	"utrace/internal/run/ptrace"
+)
+
+// mostWatchedCalls bounds the time that is spent on one program, at about a second.
+const mostWatchedCalls = 20000
+
+// loading is a process that is stopped at each system call, for as long as it
+// matters what it maps.
+type loading struct {
+	// loader is the dynamic loader's code, and is empty once other code has run.
+	loader procfs.Mapping
+	// withheld are libraries that it gets probes for only if it maps them as code.
+	withheld []*file
+	// loads is set once any of its code is known to call dlopen.
+	loads bool
+	// mayRead is set if it may map a file as data, and arguments are its command line.
+	mayRead   bool
+	arguments []string
+
+	callsLeft int
+	lastCall  uint64
+}
+
+// chooseLinks gives a new program the links that it needs, and takes away those
+// that could harm it. It returns the libraries of which that is not known yet.
+func (f *Follower) chooseLinks(p *process, executable os.FileInfo, arguments []string) (withheld []*file) {
+	clear(p.runs)
+	for _, file := range f.files {
+		switch {
+		case !mayRun(file, p.program, executable):
+			// A link takes milliseconds to close, and env or sh may need it at their next exec.
+			if p.program.mapsFiles || !p.program.needsOnlyLibc() {
+				f.unlink(p, file)
+			}
+		case !p.program.isKnown || file.mayBe(executable) || !mayOnlyRead(file, p.program, arguments):
+			f.grant(p, file)
+		default:
+			f.unlink(p, file)
+			withheld = append(withheld, file)
+		}
+	}
+	return withheld
+}
+
+// mayOnlyRead reports whether a program is likelier to read a library than to load it.
+func mayOnlyRead(library *file, program *program, arguments []string) bool {
+	if program.isLinkedWith(library) || library.isPluginOfLibc() {
+		return false
+	}
+	if library.isNamedIn(arguments[1:]) {
+		return program.mapsFiles || !program.needsOnlyLibc()
+	}
+	return program.mapsFiles && !program.loads
+}
+
+func (f *Follower) beginLoading(p *process, pc uint64, withheld []*file, arguments []string) {
+	l := &loading{withheld: withheld, loads: p.program.loads, arguments: arguments[1:], callsLeft: mostWatchedCalls}
+	l.mayRead = p.program.mapsFiles || slices.ContainsFunc(f.files, func(file *file) bool {
+		return p.closing[file] != nil && file.isNamedIn(l.arguments)
+	})
+	if len(withheld) > 0 || len(f.semaphores) > 0 {
+		mappings := procfs.All(p.pid)
+		if len(p.program.needs) > 0 {
+			l.loader, _ = procfs.MappingAt(mappings, pc)
+		}
+		// The kernel has mapped the loader, which is a library too.
+		f.grantWithheld(p, l, func(file *file) bool { return file.runsIn(mappings) })
+		raiseSemaphores(p.pid, mappings, f.semaphores)
+	}
+	p.loading = l
+	f.endLoadingIfSettled(p)
+}
+
+// grantWithheld settles the libraries for which runs is true.
+func (f *Follower) grantWithheld(p *process, l *loading, runs func(*file) bool) {
+	l.withheld = slices.DeleteFunc(l.withheld, func(file *file) bool {
+		granted := runs(file)
+		if granted && f.phase == linking {
+			f.grant(p, file)
+		}
+		return granted
+	})
+}
+
+func (f *Follower) systemCall(p *process, call *ptrace.Call) {
+	l := p.loading
+	inLoader := l.loader.Holds(call.PC)
+	if !call.Begins() {
+		if l.lastCall == unix.SYS_MPROTECT && inLoader && len(f.semaphores) > 0 {
+			raiseSemaphores(p.pid, procfs.All(p.pid), f.semaphores)
+		}
+		return
+	}
+	l.lastCall = call.Number
+	l.callsLeft--
+	if !inLoader && l.loader.End != 0 {
+		f.leaveLoader(p)
+	}
+	switch {
+	case call.Number == unix.SYS_MMAP && call.Arguments[3]&unix.MAP_ANONYMOUS == 0:
+		f.mapsFile(p, int32(call.Arguments[4]), inLoader || call.Arguments[2]&unix.PROT_EXEC != 0)
+	case l.callsLeft <= 0 || slices.Contains(cloneCalls, call.Number):
+		// Other threads and processes are not watched.
+		f.grantWithheld(p, l, func(*file) bool { return l.loads })
+		l.withheld = nil
+		if call.Number == unix.SYS_CLONE3 || call.Number == unix.SYS_CLONE && call.Arguments[0]&unix.CLONE_THREAD != 0 {
+			for file := range p.closing {
+				p.awaitClosed(file)
+			}
+		}
+	}
+	f.endLoadingIfSettled(p)
+}
+
+// leaveLoader goes on watching only for a library that the command line names,
+// in a process that could still load it.
+func (f *Follower) leaveLoader(p *process) {
+	l := p.loading
+	l.loader = procfs.Mapping{}
+	if !l.loads {
+		l.withheld = nil
+	}
+	f.grantWithheld(p, l, func(file *file) bool { return !file.isNamedIn(l.arguments) })
+}
+
+// mapsFile comes before the process maps a descriptor, as code or as data.
+func (f *Follower) mapsFile(p *process, descriptor int32, asCode bool) {
+	l, path := p.loading, procfs.File(p.pid, "fd/"+strconv.Itoa(int(descriptor)))
+	mapped, err := os.Stat(path)
+	if err != nil || !mapped.Mode().IsRegular() {
+		return
+	}
+	for file := range p.closing {
+		if file.mayBe(mapped) {
+			p.awaitClosed(file)
+		}
+	}
+	if !asCode {
+		return
+	}
+	f.grantWithheld(p, l, func(file *file) bool { return file.mayBe(mapped) })
+	if len(l.withheld) > 0 && !l.loads {
+		l.loads = f.programs.libraryLoads(path, mapped)
+	}
+}
+
+func (f *Follower) endLoadingIfSettled(p *process) {
+	for file, closed := range p.closing {
+		select {
+		case <-closed:
+			delete(p.closing, file)
+		default:
+		}
+	}
+	l := p.loading
+	racesClose := l.mayRead && len(p.closing) > 0
+	if len(l.withheld) == 0 && !racesClose && (len(f.semaphores) == 0 || l.loader.End == 0) {
+		p.loading = nil
+	}
+}
