@@ -105,12 +105,18 @@ var uprobeEventType = sync.OnceValues(func() (uint64, error) {
 	return strconv.ParseUint(strings.TrimSpace(string(text)), 10, 32)
 })
 
+// anyKernelVersion fills a field that kernels have ignored since 5.0. Left at 0,
+// the library looks it up in /proc/self/mem, which is closed to a program that
+// has gained capabilities from its file.
+const anyKernelVersion = 1
+
 func trivialProgram(attach ebpf.AttachType, flags uint32, body ...asm.Instruction) (*ebpf.Program, error) {
 	return ebpf.NewProgramWithOptions(&ebpf.ProgramSpec{
-		Type:         ebpf.Kprobe,
-		AttachType:   attach,
-		Flags:        flags,
-		License:      "Dual MIT/GPL",
-		Instructions: append(body, asm.Mov.Imm(asm.R0, 0), asm.Return()),
+		Type:          ebpf.Kprobe,
+		AttachType:    attach,
+		Flags:         flags,
+		KernelVersion: anyKernelVersion,
+		License:       "Dual MIT/GPL",
+		Instructions:  append(body, asm.Mov.Imm(asm.R0, 0), asm.Return()),
 	}, ebpf.ProgramOptions{LogDisabled: true})
 }

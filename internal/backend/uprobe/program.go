@@ -54,6 +54,9 @@ func newBlueprint(p program) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, program := range spec.Programs {
+		program.KernelVersion = anyKernelVersion
+	}
 	cpus, err := ebpf.PossibleCPU()
 	return &blueprint{spec, map[string]any{}, cpus}, err
 }

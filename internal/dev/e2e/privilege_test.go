@@ -4,6 +4,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,9 +25,25 @@ func publicCopy(t *testing.T, program string) string {
 	return filepath.Join(folder, filepath.Base(program))
 }
 
+// asUser runs a shell command line without privilege. The shell is what execs the
+// program: root's setpriv would hand on capabilities that a user's shell has not.
+func asUser(uid string, setprivFlags []string, line string, words ...string) *exec.Cmd {
+	return exec.Command("setpriv", slices.Concat([]string{"--reuid=" + uid, "--regid=" + uid, "--clear-groups"},
+		setprivFlags, []string{"sh", "-c", line, "sh"}, words)...)
+}
+
 func runAsNobody(t *testing.T, words ...string) result {
 	t.Helper()
-	return runCommand(t, exec.Command("setpriv", append([]string{"--reuid=65534", "--regid=65534", "--clear-groups"}, words...)...))
+	program := slices.IndexFunc(words, func(word string) bool { return !strings.HasPrefix(word, "--") })
+	return runCommand(t, asUser("65534", words[:program], `exec "$@"`, words[program:]...))
+}
+
+// capableCopy follows the manual's recipe.
+func capableCopy(t *testing.T) string {
+	t.Helper()
+	capable := publicCopy(t, utracePath(t))
+	fixture.Tool(t, "setcap", "cap_bpf,cap_perfmon=ep", capable)
+	return capable
 }
 
 func TestWithoutPrivilege(t *testing.T) {
@@ -42,10 +61,10 @@ func TestWithoutPrivilege(t *testing.T) {
 
 func TestWithTwoCapabilities(t *testing.T) {
 	t.Parallel()
-	program, capable := publicCopy(t, buildFamily(t)), publicCopy(t, utracePath(t))
-	fixture.Tool(t, "setcap", "cap_bpf,cap_perfmon=ep", capable)
+	program, capable := publicCopy(t, buildFamily(t)), capableCopy(t)
+	runAsNobody(t, capable, "check").mustSucceed(t)
 	for _, prefix := range [][]string{{capable}, {"--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", utracePath(t)}} {
-		for _, flags := range []string{"", "--latency", "--by=pid --no-ptrace"} {
+		for _, flags := range []string{"", "--latency", "--by=pid --no-ptrace", "--by=stack"} {
 			words := append(prefix, strings.Fields("stat -j -o - -e family:tick "+flags)...)
 			left := runAsNobody(t, append(words, "--", program, "tick", "2", "fork", "4")...).mustSucceed(t)
 			wantCount(t, parseStat(t, left.Stdout), "family:tick", 6)
@@ -57,6 +76,44 @@ func TestWithTwoCapabilities(t *testing.T) {
 	left := runAsNobody(t, capable, "stat", "-e", program+":tick", "--", "grep", "CapEff", "/proc/self/status").mustSucceed(t)
 	if !strings.Contains(left.Stdout, "0000000000000000") {
 		t.Errorf("the command has capabilities: %s", left.Stdout)
+	}
+}
+
+func TestOwnProcessWithTwoCapabilities(t *testing.T) {
+	t.Parallel()
+	program, capable := publicCopy(t, buildFamily(t)), capableCopy(t)
+	target := family{startWaiter(t, asUser("65534", nil, `exec "$1" serve 0`, program))}
+	for i, scope := range []string{"-p " + target.Pid, "--latency -f -p " + target.Pid, "-a"} {
+		line := `exec "$1" stat -j -o - -e "t=$2:tick" ` + scope + ` -- sh -c 'echo attached; cat'`
+		tracer := startCommand(t, asUser("65534", nil, line, capable, program))
+		tracer.waitFor("attached")
+		target.order("tick " + strconv.Itoa(3+i))
+		rows, _ := finishStat(t, tracer)
+		wantCount(t, rows, "t", int64(3+i))
+	}
+}
+
+func TestStacksUnderASmallLimitOnLockedMemory(t *testing.T) {
+	t.Parallel()
+	program, capable := publicCopy(t, buildFamily(t)), capableCopy(t)
+	// All of a user's runs share one allowance, which no other test may draw on.
+	const uid = "65123"
+	const line = `ulimit -l "$3"; exec "$1" stat -i -j -o - --by stack --buffer 1M -e family:tick -- "$2" serve 0`
+	// The allowance holds the rings of two runs, and this limit only smaller ones.
+	var tracers []*running
+	for range 3 {
+		tracer := startCommand(t, asUser(uid, nil, line, capable, program, strconv.Itoa(32*runtime.NumCPU())))
+		tracer.waitFor("ready")
+		tracers = append(tracers, tracer)
+	}
+	if left := runCommand(t, asUser(uid, nil, line, capable, program, "0")); left.Status != 125 || !strings.Contains(left.Stderr, "ulimit -l") {
+		t.Errorf("with no room at all: %+v", left)
+	}
+	for _, tracer := range tracers {
+		family{tracer}.order("tick 3")
+		if left := tracer.finish().mustSucceed(t); !strings.Contains(left.Stdout, `"function":"obey"`) {
+			t.Errorf("no stack in %s", left.Stdout)
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package addrspace
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -146,23 +145,19 @@ func (s *images) withoutFile(name string) *Image {
 
 // copyVDSO makes a file of our own vdso, which every 64-bit process shares.
 func (s *images) copyVDSO() *Image {
-	memory, err := os.Open("/proc/self/mem")
-	if err != nil {
-		return nil
-	}
-	defer memory.Close()
 	descriptor, err := unix.MemfdCreate("vdso", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil
 	}
-	file := os.NewFile(uintptr(descriptor), vdso)
-	defer file.Close()
+	defer unix.Close(descriptor)
 	code, _, _ := procfs.Code(os.Getpid())
 	for _, m := range code {
 		if m.Path != vdso {
 			continue
 		}
-		if _, err := io.Copy(file, io.NewSectionReader(memory, int64(m.Start), int64(m.End-m.Start))); err == nil {
+		// With file capabilities, /proc/self/mem would be refused.
+		written, _, _ := unix.Syscall(unix.SYS_WRITE, uintptr(descriptor), uintptr(m.Start), uintptr(m.End-m.Start))
+		if uint64(written) == m.End-m.Start {
 			return s.open(fmt.Sprintf("/proc/self/fd/%d", descriptor), vdso, 0)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 const (
 	// ringSize holds the mappings of about 300 short programs.
 	ringSize = 256 << 10
+	// smallestRing serves where the limit on locked memory allows no more.
+	smallestRing = 16 << 10
 	// largestRecord is a mapping with a path of full length.
 	largestRecord = unix.PathMax + 128
 	// maxEvents is where watching the whole machine gets cheaper than watching
@@ -56,6 +58,20 @@ func (b *sideBand) watch(threads []int, cpus int) error {
 	if len(threads)*cpus > maxEvents {
 		threads = []int{everyThread}
 	}
+	for size := ringSize; ; size /= 2 {
+		err := b.open(threads, cpus, size)
+		if !errors.Is(err, errLockedMemory) || size <= max(smallestRing, os.Getpagesize()) {
+			return err
+		}
+		b.close()
+	}
+}
+
+// errLockedMemory is for a user without CAP_IPC_LOCK, whose perf rings share one allowance.
+var errLockedMemory = errors.New("this user's limit on locked memory is used up; " +
+	"raise 'ulimit -l' or kernel.perf_event_mlock_kb, or end other tracers")
+
+func (b *sideBand) open(threads []int, cpus, size int) error {
 	for cpu := range cpus {
 		owner := -1
 		for _, thread := range threads {
@@ -69,7 +85,7 @@ func (b *sideBand) watch(threads []int, cpus int) error {
 				if owner >= 0 {
 					err = unix.IoctlSetInt(descriptor, unix.PERF_EVENT_IOC_SET_OUTPUT, owner)
 				} else {
-					owner, err = descriptor, b.mapRing(descriptor)
+					owner, err = descriptor, b.mapRing(descriptor, size)
 				}
 			}
 			if err != nil {
@@ -93,8 +109,11 @@ func openEvent(thread, cpu int) (int, error) {
 	return unix.PerfEventOpen(&attributes, thread, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 }
 
-func (b *sideBand) mapRing(descriptor int) error {
-	ring, err := unix.Mmap(descriptor, 0, os.Getpagesize()+ringSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+func (b *sideBand) mapRing(descriptor, size int) error {
+	ring, err := unix.Mmap(descriptor, 0, os.Getpagesize()+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if errors.Is(err, unix.EPERM) {
+		return errLockedMemory
+	}
 	if err == nil {
 		b.rings = append(b.rings, ring)
 	}
@@ -119,14 +138,14 @@ func (b *sideBand) appendChanges(changes []change) []change {
 		if head == tail {
 			continue
 		}
-		data := ring[len(ring)-ringSize:]
+		data := ring[os.Getpagesize():]
 		records := make([]byte, head-tail)
-		wrapped := copy(records, data[tail%ringSize:])
+		wrapped := copy(records, data[tail%uint64(len(data)):])
 		copy(records[wrapped:], data)
 		atomic.StoreUint64(&control.Data_tail, head)
 		changes = appendRecords(changes, records)
 		// The kernel would own up to a loss only with this CPU's next record.
-		if len(records) > ringSize-largestRecord && len(changes) > 0 {
+		if len(records) > len(data)-largestRecord && len(changes) > 0 {
 			changes = append(changes, change{kind: lost, time: changes[len(changes)-1].time})
 		}
 	}
