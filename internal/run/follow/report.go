@@ -122,12 +122,11 @@ func (f *findings) escaped() ([]reason.Reason, error) {
 
 // addOverhead gives each event an even share, and says so if the sum matters.
 func addOverhead(snapshot *result.Snapshot, held time.Duration) {
-	const worthANote = 100 * time.Millisecond
 	snapshot.Overhead += held
 	for i := range snapshot.Events {
 		snapshot.Events[i].Overhead += held / time.Duration(len(snapshot.Events))
 	}
-	if held > worthANote && held > snapshot.Elapsed/4 {
+	if held > time.Second && held > snapshot.Elapsed/2 {
 		snapshot.Notes = append(snapshot.Notes, fmt.Sprintf(
 			"following the command's processes took %.2fs of the overhead; -i or --no-ptrace avoids that", held.Seconds()))
 	}
