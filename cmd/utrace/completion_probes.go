@@ -12,10 +12,13 @@ import (
 	"utrace/internal/spec"
 )
 
-// probeWords completes the target or the point of the last probe in a list.
+// probeWords completes the target, the point or a value of the last probe in a list.
 func probeWords(typed string, scope locate.Scope) []string {
 	earlier := typed[:lastProbeStart(typed)]
 	probe := typed[len(earlier):]
+	if isPastPoint(probe) {
+		return valueWords(typed)
+	}
 	if end := strings.IndexAny(probe, "=:/"); end >= 0 && probe[end] == '=' {
 		earlier, probe = earlier+probe[:end+1], probe[end+1:]
 	}
@@ -26,7 +29,9 @@ func probeWords(typed string, scope locate.Scope) []string {
 	case !hasPoint && strings.Contains(target, "/"):
 		return prefixed(earlier, pathTargets(target))
 	case !hasPoint:
-		return prefixed(earlier, shortTargets(target, scope))
+		// Without a target, a function is one of the traced program.
+		functions, _ := resolve.FunctionNames("", resolve.Options{Scope: scope})
+		return prefixed(earlier, append(shortTargets(target, scope), functions...))
 	}
 	earlier += target + ":"
 	if start, _, isSpan := strings.Cut(point, ".."); isSpan {

@@ -10,13 +10,19 @@ import (
 )
 
 const probeHelp = `Probes:
-  [NAME=]TARGET:POINT [[NAME=]VALUE[:TYPE] ...] [if CONDITION]
+  [NAME=][TARGET:]POINT [[NAME=]VALUE[:TYPE] ...] [if CONDITION]
 
-  TARGET  a path, or a short name such as zsh or libc
-  POINT   FUNC, a glob, FUNC%return, FUNC+BYTES, FUNC:LINES, FILE:LINE,
-          0xADDRESS, %[PROVIDER:]MARKER, or POINT..POINT
-  VALUE   a variable (item->name), $arg1, $retval, $params, %REGISTER, @SYMBOL
-  TYPE    s8 to s64, u8 to u64, x8 to x64, f32, f64, string, TYPE[N]
+  TARGET     a path, a short name such as zsh or libc, or a glob; by default
+             the traced program
+  POINT      FUNC, a glob, FUNC%return, FUNC+BYTES, FUNC:LINES, FILE:LINE,
+             0xADDRESS, %[PROVIDER:]MARKER, or POINT..POINT
+  VALUE      a variable (item->name, argv[argc - 1], m["key"]), $arg1, $retval,
+             $error, $params, $goid, %REGISTER, @SYMBOL, (end - start), len(x),
+             ((struct conn *)p)->fd, or after(VALUE) for memory at the return
+  TYPE       s8 to s64, u8 to u64, x8 to x64, f32, f64, string, symbol,
+             bytes[N], hex[N] or TYPE[N], where N may be a value
+  CONDITION  comparisons such as n > len(s), p != nil or s ~ "*text*", joined by
+             &&, || and !
 `
 
 const overviewExamples = `utrace stat -e 'zsh:z*' -- zsh -c true

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -60,8 +62,13 @@ func listFlags(flags *pflag.FlagSet) runner {
 
 func (l *listing) write(w io.Writer, command []string) (status int, err error) {
 	asJSON := l.output.format == format.JSON
-	if len(command) == 0 && isMarkerSearch(l.patterns) {
-		return markerSearch{index.Options{Folders: l.folders, NoCache: l.planning.NoCache}, l.pids, asJSON}.list(w, l.patterns)
+	if len(command) == 0 && len(l.planning.files) == 0 && isMarkerSearch(l.patterns) {
+		search := markerSearch{index.Options{Folders: l.folders, NoCache: l.planning.NoCache}, l.pids, asJSON}
+		status, err = search.list(w, l.patterns)
+		// A word that names no marker of a process may name a function of its program.
+		if status != exitNothingFound || len(l.pids) == 0 || !slices.ContainsFunc(l.patterns, isBareWord) {
+			return status, err
+		}
 	}
 	if len(l.folders) > 0 {
 		return 0, errors.New("--scan searches folders for markers, so a pattern names no file: use %NAME or %PROVIDER:NAME")
@@ -73,6 +80,9 @@ func (l *listing) write(w io.Writer, command []string) (status int, err error) {
 		}
 	}
 	l.planning.Describe = true
+	if len(l.patterns)+len(l.planning.files) == 0 {
+		l.patterns = []string{"%*"}
+	}
 	resolved, err := l.planning.build(withPoints(l.patterns), scope)
 	switch {
 	case errors.Is(err, resolve.ErrNoMatch):
@@ -83,13 +93,13 @@ func (l *listing) write(w io.Writer, command []string) (status int, err error) {
 	return 0, printPlan(w, resolved, asJSON)
 }
 
-// withPoints makes a bare path, or no pattern at all, ask for every marker.
+// withPoints makes a bare path ask for every marker. Go's names have slashes too.
 func withPoints(patterns []string) []string {
-	if len(patterns) == 0 {
-		return []string{"%*"}
-	}
 	for i, pattern := range patterns {
-		if _, err := spec.Parse(pattern); errors.Is(err, spec.ErrNoTarget) && strings.Contains(pattern, "/") && !strings.Contains(pattern, ":") {
+		if !strings.Contains(pattern, "/") || strings.Contains(pattern, ":") {
+			continue
+		}
+		if _, err := os.Stat(pattern); err == nil || strings.IndexAny(pattern, "/.~") == 0 {
 			patterns[i] = spec.QuoteTarget(pattern) + ":%*"
 		}
 	}

@@ -33,6 +33,10 @@ func isMarkerSearch(patterns []string) bool {
 	return err == nil
 }
 
+func isBareWord(pattern string) bool {
+	return pattern != "" && !strings.ContainsAny(pattern, "/:") && !strings.HasPrefix(pattern, "%")
+}
+
 // markerFilter takes %NAME, %PROVIDER:NAME, sdt_PROVIDER:NAME, and a bare word,
 // which may be a name or a provider. All may be globs.
 func markerFilter(patterns []string) (func(sdt.Marker) bool, error) {
@@ -40,13 +44,13 @@ func markerFilter(patterns []string) (func(sdt.Marker) bool, error) {
 	for _, pattern := range patterns {
 		target, point, err := spec.ParsePoint(pattern)
 		switch {
-		case errors.Is(err, spec.ErrNoTarget) && !strings.ContainsAny(pattern, "/:"):
+		case isBareWord(pattern):
 			provider := spec.Glob(strings.TrimPrefix(pattern, "sdt_"))
 			points = append(points, spec.Point{Name: spec.Glob(pattern)}, spec.Point{Provider: provider, Name: spec.Glob("*")})
 		case err != nil:
 			return nil, err
-		case target != "":
-			return nil, fmt.Errorf("%s names a file", pattern)
+		case target != "" || point.Kind != spec.Marker:
+			return nil, fmt.Errorf("%s is no pattern for markers", pattern)
 		default:
 			points = append(points, point)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -17,10 +18,14 @@ import (
 // planFlags are the flags that decide which sites a probe gets.
 type planFlags struct {
 	resolve.Options
+	// files hold further probes.
+	files []string
 }
 
 func addPlanFlags(flags *pflag.FlagSet) *planFlags {
 	p := &planFlags{}
+	flags.StringArrayVar(&p.files, "probes", nil, "read one probe from each line of `FILE`, or of - (repeatable)")
+	flags.StringArrayVar(&p.Exclude, "exclude", nil, "leave out the events whose names match `GLOB` (repeatable)")
 	flags.BoolVar(&p.Latency, "latency", false, "time each call, from its entry to its return")
 	flags.Var((*returnsFlag)(&p.Returns), "returns", "see returns through `KIND` of probe: auto, instructions or kernel")
 	flags.BoolVar(&p.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
@@ -34,7 +39,7 @@ func addPlanFlags(flags *pflag.FlagSet) *planFlags {
 
 // build parses and resolves probes that are not going to be attached.
 func (p *planFlags) build(probeTexts []string, scope locate.Scope) (*plan.Plan, error) {
-	probes, err := parseProbes(probeTexts)
+	probes, err := p.parse(probeTexts)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +49,8 @@ func (p *planFlags) build(probeTexts []string, scope locate.Scope) (*plan.Plan, 
 	return resolve.Build(probes, options)
 }
 
-func parseProbes(texts []string) (probes []spec.Probe, err error) {
+// parse returns the probes of -e, then those of --probes.
+func (p *planFlags) parse(texts []string) (probes []spec.Probe, err error) {
 	for _, text := range texts {
 		parsed, err := spec.Parse(text)
 		if err != nil {
@@ -52,7 +58,26 @@ func parseProbes(texts []string) (probes []spec.Probe, err error) {
 		}
 		probes = append(probes, parsed...)
 	}
+	for _, path := range p.files {
+		parsed, err := parseProbeFile(path)
+		if err != nil {
+			return nil, err
+		}
+		probes = append(probes, parsed...)
+	}
 	return probes, nil
+}
+
+func parseProbeFile(path string) ([]spec.Probe, error) {
+	if path == "-" {
+		return spec.ParseFile("standard input", os.Stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("--probes: %w", err)
+	}
+	defer file.Close()
+	return spec.ParseFile(path, file)
 }
 
 func (p *planFlags) options() resolve.Options {

@@ -71,7 +71,7 @@ type foregroundRun struct {
 
 // prepare does all that comes before a run starts. Its caller closes the result.
 func (r *runFlags) prepare(command []string) (*foregroundRun, error) {
-	probes, err := parseProbes(r.probes)
+	probes, err := r.plan.parse(r.probes)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@
 package resolve
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -43,6 +44,8 @@ type Options struct {
 	// Describe fills in each site's source line and instruction, which takes time.
 	Describe              bool
 	DebugDirs, SourceDirs []string
+	// Exclude holds globs for the names of events that are left out.
+	Exclude []string
 	// NoCache keeps the search for a marker's file away from the index.
 	NoCache bool
 	// Progress, if set, is a terminal on which downloads draw a bar.
@@ -81,9 +84,13 @@ func eventsOf(probes []spec.Probe, files *fileSet) ([]*plan.Event, error) {
 	var pending pendingEvents
 	for i := range probes {
 		if err := pending.add(&probes[i], files); err != nil {
-			return nil, err
+			return nil, probes[i].Explain(err)
 		}
 	}
+	if len(pending.all) == 0 && len(files.options.Exclude) > 0 {
+		return nil, errors.New("--exclude leaves no event")
+	}
+	pending.findGlobals()
 	pending.fence()
 	readers := map[*spec.Probe]*values.Reader{}
 	events := make([]*plan.Event, 0, len(pending.all))
@@ -93,13 +100,13 @@ func eventsOf(probes []spec.Probe, files *fileSet) ([]*plan.Event, error) {
 		if r == nil {
 			var err error
 			if r, err = values.NewReader(p.probe, files.options.Latency); err != nil {
-				return nil, fmt.Errorf("%s: %w", p.probe.Head, err)
+				return nil, p.probe.Explain(fmt.Errorf("%s: %w", p.probe.Head, err))
 			}
 			readers[p.probe] = r
 		}
 		event, err := newEvent(p, r, files.options)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p.name, err)
+			return nil, p.probe.Explain(fmt.Errorf("%s: %w", p.name, err))
 		}
 		sites += len(event.Sites)
 		if sites > MaxSites {
@@ -110,7 +117,7 @@ func eventsOf(probes []spec.Probe, files *fileSet) ([]*plan.Event, error) {
 	}
 	for i := range probes {
 		if err := readers[&probes[i]].NeverRead(); err != nil {
-			return nil, fmt.Errorf("%s: %w", probes[i].Head, err)
+			return nil, probes[i].Explain(fmt.Errorf("%s: %w", probes[i].Head, err))
 		}
 	}
 	return events, nil

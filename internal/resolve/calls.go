@@ -67,7 +67,10 @@ func whyNoReturn(at location) reason.Reason {
 func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
 	c := call{location: at}
 	c.atEntry, c.atExit = e.read(at, values.EntryValues), e.read(at, values.Results)
-	readsInPlace := mode == plan.Returns && values.MoveToExit(&c.atEntry, &c.atExit)
+	if mode == plan.Returns {
+		values.MoveToExit(&c.atEntry, &c.atExit)
+	}
+	readsInPlace := c.atExit.NeedsFunction()
 	function := at.target.extent(at.function)
 	if note := at.target.suspensionNote(at.function); note != "" {
 		e.note(note)
@@ -94,20 +97,23 @@ func (e eventBuilder) newCall(at location, mode plan.Mode) (call, error) {
 // needsEntry reports whether an exit alone proves too little: the code that a
 // function jumps to, and assembly that an IFUNC chooses, also end other calls.
 func (c call) needsEntry() bool {
-	return c.byKernel || c.chosen || !c.atEntry.IsEmpty() ||
+	return c.byKernel || c.chosen || !c.atEntry.IsEmpty() || len(c.atExit.ForEntry) > 0 ||
 		slices.ContainsFunc(c.exits.Sites, func(exit place.Exit) bool { return exit.Kind != place.Return })
 }
 
 func (e eventBuilder) addPair(c call, pair int) {
 	c.kind = place.Entry
-	enter := e.addSite(c.location, plan.Enter, c.atEntry, place.Request{Timed: true, KeepStack: c.byKernel})
+	atEntry := c.atEntry.Saving(c.atExit)
+	enter := e.addSite(c.location, plan.Enter, atEntry, place.Request{Timed: true, KeepStack: c.byKernel})
 	if enter == nil {
 		return
 	}
 	enter.Pair = pair
+	enter.Values, enter.Saved = values.SplitSaved(enter.Values, c.atExit)
 	if c.byKernel {
 		exit := *enter
 		exit.Role, exit.Values, exit.Comparisons = plan.KernelReturn, c.atExit.Values, c.atExit.Comparisons
+		exit.Saved = nil
 		e.Sites = append(e.Sites, exit)
 		return
 	}

@@ -39,6 +39,7 @@ func (s *fileSet) close() {
 func (s *fileSet) resolver(file *object.File) *pointResolver {
 	if s.resolvers[file] == nil {
 		s.resolvers[file] = newPointResolver(newTarget(binary.New(file, s.finder), s.options), s)
+		s.resolvers[file].values.Process = process{s}
 	}
 	return s.resolvers[file]
 }
@@ -47,13 +48,20 @@ func (s *fileSet) resolver(file *object.File) *pointResolver {
 func (s *fileSet) open(probe *spec.Probe) ([]*pointResolver, error) {
 	var files []*object.File
 	var err error
-	if probe.Target == "" {
+	if probe.InProgram() {
+		files, err = s.programs(probe)
+	} else if probe.Target == "" {
 		files, err = s.filesWithMarker(probe.Point)
 	} else {
 		// A program's own name may start as perf's groups do.
 		files, err = s.locator.Open(probe.Group + probe.Target)
 		if probe.Group != "" && errors.Is(err, locate.ErrNotFound) {
 			files, err = s.locator.Open(probe.Target)
+		}
+		if err != nil && probe.TargetGlob.IsGlob() {
+			files, err = s.matching(probe.TargetGlob)
+		} else {
+			probe.TargetGlob = spec.Pattern{} // a file of that very name wins
 		}
 		if probe.Point.Kind == spec.Marker && errors.Is(err, locate.ErrNotFound) {
 			files, err = s.indexedFiles(probe.Target, err)

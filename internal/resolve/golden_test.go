@@ -114,7 +114,7 @@ func writePlan(w *strings.Builder, plan *plan.Plan) {
 				fmt.Fprintf(w, "    %s = %s\n", value.Name, valueText(value))
 			}
 			for _, c := range site.Comparisons {
-				relation := [...]string{"==", "!=", "<", "<=", ">", ">=", "starts", "ends"}[c.Relation]
+				relation := [...]string{"==", "!=", "<", "<=", ">", ">=", "starts", "ends", "fits"}[c.Relation]
 				fmt.Fprintf(w, "    test %d: %s %s %d %q\n", c.Index, valueText(c.Value), relation, c.Integer, c.Text)
 			}
 		}

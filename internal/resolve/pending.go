@@ -3,6 +3,8 @@ package resolve
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -41,10 +43,13 @@ func (l *pendingEvents) add(probe *spec.Probe, files *fileSet) error {
 	found := false
 	for _, resolver := range resolvers {
 		err := l.addInFile(probe, resolver)
-		if err != nil && !errors.Is(err, ErrNoMatch) {
+		if err != nil && !errors.Is(err, ErrNoMatch) && !probe.TargetGlob.IsGlob() {
 			return err
 		}
 		found, missing = found || err == nil, cmp.Or(missing, err)
+	}
+	if !found && probe.TargetGlob.IsGlob() && len(resolvers) > 1 {
+		return fmt.Errorf("none of the %d files that match %s has %s: %w", len(resolvers), probe.Target, probe.Point, missing)
 	}
 	if !found {
 		return missing
@@ -61,8 +66,14 @@ func (l *pendingEvents) addInFile(probe *spec.Probe, resolver *pointResolver) er
 		return err
 	}
 	if probe.End == nil {
+		if matches, err = withErrors(probe, matches); err != nil {
+			return err
+		}
 		for _, m := range matches {
-			event := l.find(resolver.eventName(probe, m.point), probe)
+			if resolver.excludes(probe, m.point) {
+				continue
+			}
+			event := l.find(resolver.nameOf(probe, m.point), probe)
 			l.locations -= len(event.locations)
 			event.add(m)
 			l.locations += len(event.locations)
@@ -77,7 +88,10 @@ func (l *pendingEvents) addInFile(probe *spec.Probe, resolver *pointResolver) er
 	if err != nil {
 		return err
 	}
-	name := cmp.Or(probe.Name, resolver.eventName(probe, probe.Point)+probe.End.AsEnd())
+	name := cmp.Or(probe.Name, resolver.nameOf(probe, probe.Point)+probe.End.AsEnd())
+	if resolver.excludes(probe, probe.Point, name) {
+		return nil
+	}
 	event := l.find(name, probe)
 	for _, m := range matches {
 		event.add(m)
@@ -88,6 +102,70 @@ func (l *pendingEvents) addInFile(probe *spec.Probe, resolver *pointResolver) er
 	}
 	event.ends, event.notes = append(event.ends, end.locations...), appendNew(event.notes, end.notes...)
 	return nil
+}
+
+// withErrors leaves out the functions that have no $error, if the probe uses that.
+func withErrors(probe *spec.Probe, matches []match) ([]match, error) {
+	if !probe.Has(func(value spec.Value) bool { return value.Root == spec.Error }) {
+		return matches, nil
+	}
+	var why error
+	matches = slices.DeleteFunc(matches, func(m match) bool {
+		return !slices.ContainsFunc(m.locations, func(at location) bool {
+			lacking := values.LacksError(at.forValues())
+			why = cmp.Or(why, lacking)
+			return lacking == nil
+		})
+	})
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("%s: %w with a $error: %w", probe.Point, ErrNoMatch, why)
+	}
+	return matches, nil
+}
+
+// nameOf names an event. Where the probe does not say which file it is in, the name does.
+func (t *target) nameOf(probe *spec.Probe, point spec.Point) string {
+	if probe.InProgram() || probe.TargetGlob.IsGlob() {
+		probe = &spec.Probe{Name: probe.Name, Target: filepath.Base(t.file.Path)}
+	}
+	return t.eventName(probe, point)
+}
+
+// excludes reports whether Options.Exclude drops what a probe has matched, by the
+// name of its event or by its own, each with or without the target.
+func (t *target) excludes(probe *spec.Probe, point spec.Point, names ...string) bool {
+	if len(t.options.Exclude) == 0 {
+		return false
+	}
+	unnamed := *probe
+	unnamed.Name = ""
+	names = append(names, t.nameOf(probe, point), t.nameOf(&unnamed, point), point.String(), point.Name.Text)
+	return slices.ContainsFunc(t.options.Exclude, func(glob string) bool {
+		return slices.ContainsFunc(names, spec.Glob(glob).Match)
+	})
+}
+
+// findGlobals looks in the process's other files for the names that mean nothing
+// at any location of their probe.
+func (l *pendingEvents) findGlobals() {
+	byProbe := map[*spec.Probe][]*pendingEvent{}
+	for _, event := range l.all {
+		if len(event.probe.Values) > 0 || event.probe.Condition != nil {
+			byProbe[event.probe] = append(byProbe[event.probe], event)
+		}
+	}
+	for probe, events := range byProbe {
+		var locations []values.Location
+		for _, event := range events {
+			for _, at := range event.locations {
+				locations = append(locations, at.forValues())
+			}
+		}
+		notes := values.FindGlobals(probe, locations)
+		for _, event := range events {
+			event.notes = appendNew(event.notes, notes...)
+		}
+	}
 }
 
 // find returns the event of that name which asks what probe asks, new if need be.

@@ -12,6 +12,7 @@ import (
 	"utrace/internal/result"
 	"utrace/internal/run/process"
 	"utrace/internal/stacks"
+	"utrace/internal/stacks/symbols"
 )
 
 // ErrInterrupted is Start's error if its context ends before the command runs.
@@ -94,6 +95,13 @@ func (s *Session) attach(r *Run) (err error) {
 			return err
 		}
 		s.tracer = s.stacks
+	}
+	if symbols.AreNeeded(r.Plan) {
+		if namer, err := symbols.Name(s.tracer, r.Plan, options, s.scope.addressSpaces()); err != nil {
+			s.notes.note("addresses are shown without their names: " + err.Error())
+		} else {
+			s.tracer = namer
+		}
 	}
 	s.files.begin(s.tracer)
 	if err := s.scope.attach(s.tracer); err != nil {

@@ -3,9 +3,6 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"math/big"
-	"slices"
-	"strconv"
 	"strings"
 
 	"utrace/internal/fetch"
@@ -14,7 +11,7 @@ import (
 // conditionParser reads comparisons joined by ||, && and !, loosest first.
 type conditionParser struct {
 	*scanner
-	shown       []Value
+	shown       shownValues
 	comparisons int
 }
 
@@ -27,10 +24,20 @@ func (s *scanner) condition(shown []Value) (*Condition, error) {
 	return condition, err
 }
 
+func (c *Condition) yieldSides(yield func(*Value) bool) bool {
+	switch {
+	case c == nil:
+		return true
+	case c.Left != nil:
+		return c.Left.yieldSides(yield) && c.Right.yieldSides(yield)
+	}
+	return yield(&c.Value) && (c.Literal.Kind != NoLiteral || yield(c.Other))
+}
+
 func (p *conditionParser) joined(operator Operator, depth int) (*Condition, error) {
 	symbol, operand := "||", func() (*Condition, error) { return p.joined(And, depth) }
 	if operator == And {
-		symbol, operand = "&&", func() (*Condition, error) { return p.unary(depth) }
+		symbol, operand = "&&", func() (*Condition, error) { return p.negated(depth) }
 	}
 	left, err := operand()
 	for p.skipSpace(); err == nil && p.take(symbol); p.skipSpace() {
@@ -40,45 +47,52 @@ func (p *conditionParser) joined(operator Operator, depth int) (*Condition, erro
 	return left, err
 }
 
-func (p *conditionParser) unary(depth int) (*Condition, error) {
+func (p *conditionParser) negated(depth int) (*Condition, error) {
 	if depth > MaxDepth {
 		return nil, errTooDeep
 	}
 	p.skipSpace()
 	if p.take("!") {
-		operand, err := p.unary(depth + 1)
+		operand, err := p.negated(depth + 1)
 		return &Condition{Operator: Not, Left: operand}, err
 	}
-	// A bracket opens either a value, as in (*p).x, or a group.
-	start := p.position
+	// A bracket opens either a group, or a value such as (*p).x or (a + b) / 2.
+	start, comparisons := p.position, p.comparisons
+	if !p.take("(") {
+		return p.comparison()
+	}
+	group, groupErr := p.joined(Or, depth+1)
+	if groupErr == nil {
+		groupErr = p.close(")")
+	}
+	if errors.Is(groupErr, errTooDeep) || groupErr == nil && p.atComparisonEnd() {
+		return group, groupErr
+	}
+	groupEnd := p.position
+	p.position, p.comparisons = start, comparisons
 	comparison, err := p.comparison()
-	if err == nil || p.text[start:] == "" || p.text[start] != '(' {
-		return comparison, err
+	if err != nil && groupErr != nil && p.position <= groupEnd {
+		p.position, err = groupEnd, groupErr
 	}
-	p.position = start + 1
-	group, err := p.joined(Or, depth+1)
-	if err == nil && !p.take(")") {
-		err = p.expected(`")"`)
-	}
-	return group, err
+	return comparison, err
+}
+
+// atComparisonEnd passes over spaces.
+func (p *conditionParser) atComparisonEnd() bool {
+	p.skipSpace()
+	return p.atProbeEnd() || p.sees(")") || p.sees("&&") || p.sees("||")
 }
 
 func (p *conditionParser) comparison() (*Condition, error) {
-	if c := p.peek(); isDigit(c) || c == '"' {
-		return nil, errors.New("a comparison has the value on the left and the literal on the right")
-	}
-	value, err := p.value()
+	value, err := p.side()
 	if err != nil {
 		return nil, err
 	}
-	if value = p.asShown(value); value.IsSet() {
-		return nil, fmt.Errorf("%s stands for several values and cannot be compared", value.Text)
-	}
-	if p.comparisons++; p.comparisons > fetch.MaxComparisons {
+	p.comparisons++
+	if p.comparisons > fetch.MaxComparisons {
 		return nil, fmt.Errorf("more than %d comparisons", fetch.MaxComparisons)
 	}
-	p.skipSpace()
-	if p.atProbeEnd() || p.sees(")") || p.sees("&&") || p.sees("||") {
+	if p.atComparisonEnd() {
 		return &Condition{Operator: NotEqual, Value: value, Literal: Literal{Number, "0"}}, nil
 	}
 	negated := p.sees("!~") && p.take("!")
@@ -87,108 +101,87 @@ func (p *conditionParser) comparison() (*Condition, error) {
 		return nil, err
 	}
 	p.skipSpace()
-	comparison.Literal, err = p.literal()
+	err = p.rightSide(comparison)
+	comparison.putLiteralLast()
 	if negated {
 		comparison = &Condition{Operator: Not, Left: comparison}
 	}
 	return comparison, err
 }
 
-// asShown lets a condition use the names and the types of the probe's values.
-func (p *conditionParser) asShown(value Value) Value {
+func (p *conditionParser) side() (Value, error) {
+	p.operands = 0
+	value, err := p.binary(bitOrLevel, 1)
+	if err != nil {
+		return Value{}, err
+	}
+	p.shown.resolve(&value, true, true)
+	if value.IsSet() {
+		return Value{}, errSet(value)
+	}
+	return value, checkSize(value)
+}
+
+// rightSide reads the text both as a literal and as a value.
+func (p *conditionParser) rightSide(comparison *Condition) error {
+	start := p.position
+	literal, err := p.literal()
+	if err != nil && start < len(p.text) && strings.IndexByte(`"'`, p.text[start]) >= 0 {
+		return err
+	}
+	if literal.Kind == Word && strings.IndexAny(literal.Text, "“”„‘’«»") == 0 {
+		return errors.New("a string takes plain quotes")
+	}
+	isLiteral := err == nil && p.atComparisonEnd()
+	end := p.position
+	if isLiteral && (literal.Kind != Word || comparison.Operator == Matches) {
+		comparison.Literal = literal
+		return nil
+	}
+	p.position = start
+	other, err := p.side()
+	if err == nil && (!isLiteral || p.atComparisonEnd() && p.position == end) {
+		comparison.Other = &other
+	}
+	// The name of a shown value is no bare word.
+	if !isLiteral || comparison.Other != nil && p.namesShown(literal.Text) {
+		comparison.Literal.Kind = NoLiteral
+		return err
+	}
+	comparison.Literal, p.position = literal, end
+	return nil
+}
+
+func (p *conditionParser) namesShown(word string) bool {
 	for _, shown := range p.shown {
-		byName := value.Root == Variable && value.Identifier == shown.Name && shown.Text != shown.Name && !shown.IsSet()
-		// A variable has a type of its own, which n:x32 changes only for show.
-		byText := value.Text == shown.Text && (value.Root != Variable || shown.Type.Kind == String)
-		if (byName && len(value.Steps) == 0 || byText) && value.Type.Kind == Natural {
-			value.Type = shown.Type
-		}
-		if byName {
-			value.Root, value.Identifier, value.Number = shown.Root, shown.Identifier, shown.Number
-			value.Steps = slices.Concat(shown.Steps, value.Steps)
-		}
-		if byName || byText {
-			break
+		if shown.Name == word && shown.Text != word {
+			return true
 		}
 	}
-	return value
+	return false
+}
+
+// putLiteralLast turns 1 < x into x > 1.
+func (c *Condition) putLiteralLast() {
+	isLiteral := c.Value.Root == Constant && len(c.Value.Steps) == 0 && c.Value.Type.Kind == Natural
+	if !isLiteral || c.Other == nil {
+		return
+	}
+	c.Value, c.Literal, c.Other = *c.Other, c.Value.Literal, nil
+	mirrors := map[Operator]Operator{Less: Greater, Greater: Less, LessOrEqual: GreaterOrEqual, GreaterOrEqual: LessOrEqual}
+	if mirror, found := mirrors[c.Operator]; found {
+		c.Operator = mirror
+	}
 }
 
 func (s *scanner) relation() (Operator, error) {
-	for _, relation := range [...]struct {
-		symbol   string
-		operator Operator
-	}{
-		{"==", Equal}, {"!=", NotEqual}, {"<=", LessOrEqual}, {">=", GreaterOrEqual},
-		{"<", Less}, {">", Greater}, {"~", Matches},
-	} {
-		if s.take(relation.symbol) {
-			return relation.operator, nil
-		}
+	if s.take("~") || s.take("=~") {
+		return Matches, nil
 	}
-	return 0, s.expected("==, !=, <, <=, >, >= or ~")
-}
-
-func (s *scanner) literal() (Literal, error) {
-	if quote := s.peek(); quote == '"' || quote == '\'' {
-		s.position++
-		return s.quoted(quote)
+	next, found := s.nextInfix()
+	if !found || next.level != comparisonLevel {
+		return 0, s.expected("==, !=, <, <=, >, >= or ~")
 	}
-	text := s.takeWhile(func(c byte) bool { return !isSpace(c) && strings.IndexByte("()&|,", c) < 0 })
-	literal := Literal{Number, text}
-	switch {
-	case text == "":
-		return Literal{}, s.expected("a number or a string")
-	case literal.Rational() != nil:
-		return literal, nil
-	case strings.IndexAny(text, "“”‘’") == 0:
-		return Literal{}, fmt.Errorf(`%s has typographic quotes; a string takes plain ones, as in "text"`, text)
-	case strings.IndexByte("$%@=<>", text[0]) >= 0:
-		return Literal{}, fmt.Errorf("%s is not a literal; a value is compared with a number or a string", text)
-	}
-	return Literal{Word, text}, nil
-}
-
-func (s *scanner) quoted(quote byte) (Literal, error) {
-	var text []byte
-	for s.position < len(s.text) {
-		c := s.peek()
-		if c == quote {
-			s.position++
-			return Literal{Quoted, string(text)}, nil
-		}
-		if c != '\\' {
-			text = append(text, c)
-			s.position++
-			continue
-		}
-		r, multibyte, rest, err := strconv.UnquoteChar(s.rest(), quote)
-		switch {
-		case err != nil:
-			return Literal{}, s.expected(`an escape such as \n, \x1b or \\`)
-		case multibyte:
-			text = append(text, string(r)...)
-		default:
-			text = append(text, byte(r))
-		}
-		s.position = len(s.text) - len(rest)
-	}
-	return Literal{}, fmt.Errorf("the quote %c is not closed", quote)
-}
-
-// Rational is the exact value of a Number, spelt as in C, and nil otherwise.
-func (l Literal) Rational() *big.Rat {
-	const longest = 400
-	if l.Kind != Number || len(l.Text) > longest {
-		return nil
-	}
-	if integer, ok := new(big.Int).SetString(l.Text, 0); ok {
-		return new(big.Rat).SetInt(integer)
-	}
-	// ParseFloat refuses the exponents that would take SetString for ever.
-	float, err := strconv.ParseFloat(l.Text, 64)
-	if err != nil {
-		return nil
-	}
-	return new(big.Rat).SetFloat64(float)
+	s.take(next.symbol)
+	return next.operator, nil
 }

@@ -6,48 +6,48 @@ import (
 	"strings"
 )
 
-// perf's names for groups of events.
-const (
-	markerGroup = "sdt_"
-	probeGroup  = "probe_"
-)
-
-// ErrNoTarget is wrapped by the error for a probe that does not name its file.
-var ErrNoTarget = errors.New("a probe starts with its file, as in libc:malloc")
-
-// Parse parses one comma-separated list of probes.
+// Parse parses one list of probes, parted by commas. Where the text makes no
+// sense so, each of its lines may be such a list.
 func Parse(text string) ([]Probe, error) {
 	if len(text) > MaxText {
 		return nil, fmt.Errorf("the probe text is longer than %d bytes", MaxText)
 	}
-	if strings.IndexByte(text, 0) >= 0 {
+	probes, err := (&scanner{text: text}).probes()
+	if err != nil && strings.Contains(strings.TrimSpace(text), "\n") {
+		if byLine, failure := parseLines("-e", text); failure == nil {
+			probes, err = byLine, nil
+		}
+	}
+	if err == nil && len(probes) == 0 {
+		return nil, errors.New("the probe is empty; expected TARGET:POINT, as in libc:malloc")
+	}
+	return probes, err
+}
+
+func (s *scanner) probes() ([]Probe, error) {
+	if strings.IndexByte(s.text, 0) >= 0 {
 		return nil, errors.New("the probe text holds a NUL byte")
 	}
 	var probes []Probe
-	s := scanner{text: text}
 	for {
-		s.takeWhile(func(c byte) bool { return c == ',' || isSpace(c) })
-		if s.position == len(text) {
-			break
+		for s.skipSpace(); s.take(","); {
+			s.skipSpace()
+		}
+		if s.position == len(s.text) {
+			return probes, nil
 		}
 		start := s.position
 		probe, err := s.probe()
-		if errors.Is(err, ErrNoTarget) && len(probes) > 0 {
-			err = fmt.Errorf("%w; a comma starts a new probe, and spaces part values", err)
-		}
-		if err != nil && strings.Contains(text[start:s.position], ";") && strings.Contains(text[start:s.position], " ") {
-			err = fmt.Errorf(`%w; a space ends a pattern, unless that is quoted, as in f;"a = b"`, err)
-		}
 		if err != nil {
 			const shown = 200
-			return nil, fmt.Errorf("probe %.*q: %w", shown, text[start:], err)
+			return nil, fmt.Errorf("probe %.*q: %w", shown, s.text[start:], withAdvice(err, s.text[start:]))
+		}
+		probe.Text = strings.TrimSpace(s.text[start:s.position])
+		if last := len(probes) - 1; last >= 0 {
+			probe.FollowsValues = len(probes[last].Values) > 0 && probes[last].Condition == nil
 		}
 		probes = append(probes, probe)
 	}
-	if len(probes) == 0 {
-		return nil, errors.New("the probe is empty; expected TARGET:POINT, as in libc:malloc")
-	}
-	return probes, nil
 }
 
 func (s *scanner) probe() (Probe, error) {
@@ -64,19 +64,21 @@ func (s *scanner) probe() (Probe, error) {
 		}
 		probe.End = &end
 	}
-	if probe.Head = s.text[start:s.position]; !s.atWordEnd() {
+	if !s.atWordEnd() {
 		return Probe{}, s.expected("a space or the end of the probe")
 	}
+	probe.Head = s.text[start:s.position]
 	for s.skipSpace(); !s.atProbeEnd(); s.skipSpace() {
 		if s.takeWord("if") {
 			probe.Condition, err = s.condition(probe.Values)
 			return probe, err
 		}
-		value, err := s.namedValue()
+		value, err := s.namedValue(probe.Values)
 		if err != nil {
 			return Probe{}, err
 		}
-		if probe.Values = append(probe.Values, value); len(probe.Values) > MaxValues {
+		probe.Values = append(probe.Values, value)
+		if len(probe.Values) > MaxValues {
 			return Probe{}, fmt.Errorf("more than %d values", MaxValues)
 		}
 	}
@@ -92,40 +94,4 @@ func (s *scanner) eventName() string {
 	}
 	s.position = start
 	return ""
-}
-
-func (s *scanner) targetAndPoint(probe *Probe) (err error) {
-	start := s.position
-	if s.take("%") {
-		if s.take(markerGroup) {
-			probe.Group = markerGroup
-		}
-		probe.Point, err = s.marker()
-		return err
-	}
-	target, err := s.word(func() bool { return s.sees(":") })
-	if err != nil {
-		return err
-	}
-	if target.Text == "" || s.sees("::") || !s.take(":") {
-		return ErrNoTarget
-	}
-	probe.Target = target.Text
-	if typed := s.text[start:]; !strings.Contains(target.Text, "/") {
-		if strings.HasPrefix(typed, markerGroup) && !s.sees("%") {
-			s.position = start + len(markerGroup)
-			probe.Target, probe.Group = "", markerGroup
-			probe.Point, err = s.marker()
-			return err
-		}
-		if strings.HasPrefix(typed, probeGroup) && len(target.Text) > len(probeGroup) {
-			probe.Target, probe.Group = target.Text[len(probeGroup):], probeGroup
-		}
-	}
-	probe.Point, err = s.point()
-	// perf names the event for FUNC%return so.
-	if name, ok := strings.CutSuffix(probe.Point.Name.Text, "__return"); ok && name != "" && probe.Group == probeGroup && probe.Point.Kind == Function && !probe.Point.Name.IsGlob() {
-		probe.Point.Name, probe.Point.Return = Exactly(name), true
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -40,6 +39,7 @@ func TestPoints(t *testing.T) {
 		"../src/cart.c:88":      {Kind: Line, Name: Exactly("../src/cart.c"), Line: 88},
 		`f;"total += *"`:        {Kind: MatchingLines, Name: f, Source: Glob("total += *")},
 		"0x401000":              {Kind: Address, Offset: 0x401000},
+		"0x10%return":           {Kind: Address, Offset: 16, Return: true},
 		"%paid":                 {Kind: Marker, Name: Exactly("paid")},
 		"%shop:p*":              {Kind: Marker, Provider: Exactly("shop"), Name: Glob("p*")},
 		"A::operator+(int)+4":   {Kind: FunctionOffset, Name: Exactly("A::operator+(int)"), Offset: 4},
@@ -96,10 +96,17 @@ func TestHeads(t *testing.T) {
 		"%sdt_shop:paid":     {Group: "sdt_", Point: marker},
 		"%shop:paid":         {Point: marker},
 		"sdt_app:%shop:paid": {Target: "sdt_app", Point: marker},
+		"f":                  {Point: f},
+		"ns::f":              {Point: Point{Name: Exactly("ns::f")}},
+		"a.c:21":             {Point: Point{Kind: Line, Name: Exactly("a.c"), Line: 21}},
+		"./a.c:1..f":         {Point: Point{Kind: Line, Name: Exactly("./a.c"), Line: 1}, End: &f},
+		"f..%shop:paid":      {Point: f, End: &marker},
+		"*:f":                {Target: "*", TargetGlob: Glob("*"), Point: f},
+		"/my apps/a,b:f":     {Target: "/my apps/a,b", Point: f},
 		"app:f..%done":       {Target: "app", Point: f, End: &end},
 		"app:a.c:1..f":       {Target: "app", Point: Point{Kind: Line, Name: Exactly("a.c"), Line: 1}, End: &f},
 	} {
-		if diff := cmp.Diff(want, parseOne(t, text), comparePatterns, cmpopts.IgnoreFields(Probe{}, "Head")); diff != "" {
+		if diff := cmp.Diff(want, parseOne(t, text), comparePatterns, cmpopts.IgnoreFields(Probe{}, "Head", "Text")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", text, diff)
 		}
 	}
@@ -145,6 +152,7 @@ func bracketed(c *Condition) string {
 
 func TestConditions(t *testing.T) {
 	for text, want := range map[string]string{
+		"(s=='a')&&(1<b)":            "((s=='a)&&(b>#1))",
 		"a>1":                        "(a>#1)",
 		"a->b>=-0x10":                "(a->b>=#-0x10)",
 		"a==1 || b<2.5 && !c":        "((a==#1)||((b<#2.5)&&!(c!=#0)))",
@@ -179,45 +187,45 @@ func TestConditionsUseShownValues(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                   "empty",
-		"malloc":             "starts with its file",
-		"std::sort":          "starts with its file",
-		"app:f a,b":          "a comma starts a new probe",
-		"app:":               "expected a function",
-		"app:f(int x":        "bracket ( is not closed",
-		`app:"f`:             `quote " is not closed`,
-		"app:shop:paid":      "%PROVIDER:NAME",
-		"app:f%ret":          "expected %return",
-		"app:%paid%return":   "a marker has no %return",
-		"app:f+x":            "an offset in bytes",
-		"app:f $arg0":        "numbered from $arg1",
-		"app:f $foo":         "unknown value $foo",
-		"app:f x:int":        `unknown type "int"`,
-		"app:f x:f16":        `unknown type "f16"`,
-		"app:f x:u8[0]":      "from 1 to 512",
-		"app:f x[i]":         "constant index",
-		"app:f all=$args":    "cannot be named",
-		"app:f x>1":          `"if" before a condition`,
-		"app:f if x = 1":     "expected ==",
-		"app:f if 1 < x":     "value on the left",
-		"app:f if x == $pid": "not a literal",
-		"app:f if (x > 1":    `expected ")"`,
-		"app:f if x > 1 y":   "expected &&",
-		"app:f if":           "expected a value",
+		"":                  "empty",
+		"app:":              "expected a function",
+		"app:f(int x":       "bracket ( is not closed",
+		`app:"f`:            `quote " is not closed`,
+		"app:shop:paid":     "%PROVIDER:NAME",
+		"app:f%ret":         "expected %return",
+		"app:%paid%return":  "a marker has no %return",
+		"app:f+x":           "an offset in bytes",
+		"app:f $arg0":       "numbered from $arg1",
+		"app:f $foo":        "unknown value $foo",
+		"app:f x:int":       `unknown type "int"`,
+		"app:f x:f16":       `unknown type "f16"`,
+		"app:f x:u8[0]":     "from 1 to 512",
+		"app:f all=$args":   "cannot be named",
+		"app:f x>1":         `"if" before a condition`,
+		"app:f if x = 1":    "expected ==",
+		"app:f if (x > 1":   `expected ")"`,
+		"app:f if x > 1 y":  "expected &&",
+		"app:f a - b":       "goes in brackets",
+		"app:f n=a+1":       "goes in brackets",
+		"app:f (a +)":       "expected a value",
+		"app:f ($args + 1)": "several values",
+		"app:f x.(T":        "a type in brackets",
+		"app:f x[1":         `expected "]"`,
+		"app:f if x ==":     "expected a value",
+		"app:f if":          "expected a value",
 
-		"app:f " + strings.Repeat("*", 1<<20) + "p": "too deeply",
-		"app:" + strings.Repeat("f", MaxName+1):     "a name is longer",
-		"app:f p" + strings.Repeat("->p", 99):       "too deeply",
-		"app:f if " + strings.Repeat("(", 1<<20):    "too deeply",
-		"app:f if x" + strings.Repeat("||x", 32):    "more than 32 comparisons",
-		"app:f" + strings.Repeat(" x", MaxValues+1): "more than 256 values",
-		"app:" + strings.Repeat("f", MaxText):       "longer than",
+		"app:f " + strings.Repeat("*", 1<<20) + "p":                   "too deeply",
+		"app:" + strings.Repeat("f", MaxName+1):                       "a name is longer",
+		"app:f p" + strings.Repeat("->p", 99):                         "too deeply",
+		"app:f if " + strings.Repeat("(", 1<<20):                      "too deeply",
+		"app:f (x" + strings.Repeat("+x", 300):                        "more than 256 operands",
+		"app:f a=(x+x) b=(a+a+a+a+a) c=(b+b+b+b+b+b) d=(c+c+c+c+c+c)": "more than 256 operands",
+		"app:f if x" + strings.Repeat("||x", 32):                      "more than 32 comparisons",
+		"app:f" + strings.Repeat(" x", MaxValues+1):                   "more than 256 values",
+		"app:" + strings.Repeat("f", MaxText):                         "longer than",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
-	}
-	if _, err := Parse("malloc"); !errors.Is(err, ErrNoTarget) {
-		t.Errorf("got %v, want ErrNoTarget", err)
 	}
 }

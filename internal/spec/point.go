@@ -28,7 +28,7 @@ func (s *scanner) point() (Point, error) {
 		return s.marker()
 	case s.sees("0x") || s.sees("0X"):
 		address, err := s.unsigned("an address")
-		return Point{Kind: Address, Offset: address}, err
+		return Point{Kind: Address, Offset: address, Return: s.takeWord("%return")}, err
 	}
 	name, err := s.functionName()
 	if err != nil {

@@ -76,6 +76,7 @@ func TestManyStarsDoNotHang(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(`n=app:ns::f(int, char) const@a.c:3..%p:q x=*a->b[1]:u8[2] +8(%sp) if !(x > 1 || s ~ "a*"),sdt_a:b`)
 	f.Add(`app:f;"a*"`)
+	f.Add(`f n=(a ? -1 : len(m["k"])) after(((struct c *)p)->b[n]):hex[$retval] if (a + 1) & 2 >= x.(*T).n`)
 	f.Fuzz(func(t *testing.T, text string) {
 		probes, _ := Parse(text)
 		for _, probe := range probes {

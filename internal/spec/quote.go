@@ -12,6 +12,9 @@ import (
 func (p Point) String() string {
 	switch p.Kind {
 	case Address:
+		if p.Return {
+			return fmt.Sprintf("%#x%%return", p.Offset)
+		}
 		return fmt.Sprintf("%#x", p.Offset)
 	case Marker:
 		if p.Provider.Text == "" {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -9,6 +10,10 @@ import (
 type scanner struct {
 	text     string
 	position int
+	// comments lets a # after a space end the text.
+	comments bool
+	// operands counts those of the current value, and ternaries its open "?".
+	operands, ternaries int
 }
 
 func (s *scanner) rest() string { return s.text[s.position:] }
@@ -48,7 +53,22 @@ func (s *scanner) takeWord(word string) bool {
 	return found
 }
 
-func (s *scanner) skipSpace() { s.takeWhile(isSpace) }
+func (s *scanner) skipSpace() {
+	start := s.position
+	s.takeWhile(isSpace)
+	if s.comments && s.sees("#") && (s.position > start || start == 0) {
+		s.text = s.text[:s.position]
+	}
+}
+
+// close takes the bracket that ends a group, and any space before it.
+func (s *scanner) close(bracket string) error {
+	s.skipSpace()
+	if !s.take(bracket) {
+		return s.expected(strconv.Quote(bracket))
+	}
+	return nil
+}
 
 func (s *scanner) atProbeEnd() bool { return s.position == len(s.text) || s.peek() == ',' }
 

@@ -1,6 +1,10 @@
 package spec
 
-import "utrace/internal/fetch"
+import (
+	"iter"
+
+	"utrace/internal/fetch"
+)
 
 // Root is what a Value starts from.
 type Root uint8
@@ -15,7 +19,7 @@ const (
 	Symbol                  // @Identifier
 	Error                   // $error
 	Constant                // Literal, which is a Number
-	Operation               // Operator, applied to one or two Operands
+	Operation               // Operator, applied to its Operands
 	Cast                    // (Identifier)Operands[0], where Identifier spells a type
 	Length                  // len(Operands[0])
 	After                   // after(Operands[0])
@@ -42,11 +46,46 @@ type Value struct {
 	Operands   []Value
 	// Steps are in the order in which they apply: *a->b is Arrow b, Dereference.
 	Steps []Step
-	Type  Type
+	// File, if set, is the TARGET that holds a Variable or Symbol.
+	File string
+	Type Type
 }
 
 // IsSet reports whether the value stands for several.
 func (v Value) IsSet() bool { return v.Root >= Arguments }
+
+// Inner yields the values that this one is directly computed from: its
+// operands, its indexes and the count in its type.
+func (v *Value) Inner() iter.Seq[*Value] {
+	return func(yield func(*Value) bool) {
+		for i := range v.Operands {
+			if !yield(&v.Operands[i]) {
+				return
+			}
+		}
+		for _, step := range v.Steps {
+			if step.Operand != nil && !yield(step.Operand) {
+				return
+			}
+		}
+		if v.Type.Count != nil {
+			yield(v.Type.Count)
+		}
+	}
+}
+
+// Has reports whether test holds for the value or for any that it is computed from.
+func (v Value) Has(test func(Value) bool) bool {
+	if test(v) {
+		return true
+	}
+	for inner := range v.Inner() {
+		if inner.Has(test) {
+			return true
+		}
+	}
+	return false
+}
 
 // StepKind is the operator of a Step.
 type StepKind uint8
@@ -88,6 +127,7 @@ const (
 	Bytes
 	HexDigits
 	Symbolic
+	Interface // two words that are a Go interface
 )
 
 // Type overrides how a value is read and shown.
@@ -101,10 +141,11 @@ type Type struct {
 	Count  *Value
 }
 
-// Operator is the kind of a node in a Condition.
+// Operator is the kind of a node in a Condition, or of an Operation.
 type Operator uint8
 
-// The first three join conditions; the rest compare a value with a literal.
+// The first three join conditions, and those up to Matches compare. The rest
+// are only for an Operation.
 const (
 	Not Operator = iota // of Left
 	And
@@ -116,6 +157,20 @@ const (
 	Greater
 	GreaterOrEqual
 	Matches // ~
+	Add
+	Subtract
+	Multiply
+	Divide
+	Remainder
+	BitAnd
+	BitOr
+	BitXor
+	ShiftLeft
+	ShiftRight
+	Negate
+	Complement
+	Identity // brackets that keep a TYPE apart from what is applied to them
+	Ternary  // a ? b : c
 )
 
 // Condition is a tree of comparisons.
@@ -123,7 +178,10 @@ type Condition struct {
 	Operator    Operator
 	Left, Right *Condition
 	Value       Value
-	Literal     Literal
+	// The right side is Literal or Other. A bare word is both, until types say
+	// whether it is an enumerator, a text or a variable.
+	Literal Literal
+	Other   *Value
 }
 
 // LiteralKind is the form of a Literal.
@@ -134,6 +192,7 @@ const (
 	Number LiteralKind = iota
 	Quoted
 	Word // bare text: an enumerator, true, false, NULL, or a string
+	NoLiteral
 )
 
 // Literal is a constant in a Condition.

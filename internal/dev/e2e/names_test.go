@@ -246,7 +246,6 @@ func TestNameErrorsStartNothing(t *testing.T) {
 		"calls:plain %r99":       "not a register",
 		"cals:plain":             "did you mean calls?",
 		"c:malloc":               "did you mean libc?",
-		"plain":                  "starts with its file",
 		folder + "/missing:main": "no such file",
 		folder + "/script:main":  "name its interpreter, /usr/bin/zsh",
 		folder + "/text:main":    "not an ELF file",

@@ -60,6 +60,8 @@ func (f *Frame) find(wanted spec.Value) (instance, []spec.Step, error) {
 	return f.object(v), steps, nil
 }
 
+var errNoVariable = errors.New("no variable")
+
 func (f *Frame) noVariable(name string) error {
 	var locals []string
 	for _, v := range f.Locals() {
@@ -69,14 +71,14 @@ func (f *Frame) noVariable(name string) error {
 	for _, v := range f.Globals() {
 		all = append(all, v.Name)
 	}
-	message := fmt.Sprintf("no variable %s is in scope", name)
+	message := fmt.Sprintf("%s is in scope", name)
 	if near := suggest.Near(name, slices.Values(all)); len(near) > 0 {
 		message += "; did you mean " + near[0] + "?"
 	}
 	if len(locals) == 0 {
-		return errors.New(message + "\nThere are no parameters or locals here")
+		return fmt.Errorf("%w %s\nThere are no parameters or locals here", errNoVariable, message)
 	}
-	return errors.New(message + "\nIn scope: " + strings.Join(locals, ", "))
+	return fmt.Errorf("%w %s\nIn scope: %s", errNoVariable, message, strings.Join(locals, ", "))
 }
 
 // follow applies steps. Its errors are mistakes in them; a part that cannot be

@@ -93,7 +93,7 @@ func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 	switch {
 	case o.isAddress:
 		v.Kind, v.Size = fetch.Hex, wordSize
-		v = withExpr(v)(o.at.read(64))
+		v = withExpr(pointing(v, t))(o.at.read(64))
 	case isSequence && (s.isText || s.element.bare().isCharacter()):
 		v = s.text(v)
 	case isSequence:
@@ -113,6 +113,9 @@ func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 		return r.record(v, o, r.complete(t), depth)
 	default:
 		v = scalar(v, o, t)
+		if t.isPointer() {
+			v = pointing(v, typeOf(t.Entry).bare())
+		}
 	}
 	r.leaves -= 1 + (len(v.Expr)+len(v.Length))/stepsPerLeaf
 	return v
@@ -136,6 +139,16 @@ func (r *renderer) wrapper(v fetch.Value, o instance, t dataType, depth int) (fe
 		return r.linked(v, n, depth), true
 	}
 	return v, false
+}
+
+// pointing adds to a pointer what follows from the type of its target.
+func pointing(v fetch.Value, target dataType) fetch.Value {
+	if target.Tag() == dwarf.TagSubroutineType {
+		v.Format = fetch.Symbolic
+	} else if !target.Flag(dwarf.AttrDeclaration) {
+		v.Stride = max(0, target.size())
+	}
+	return v
 }
 
 func isInMemory(o instance, t dataType) bool {

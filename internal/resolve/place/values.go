@@ -68,18 +68,6 @@ func (p *Placer) Rebase(s Site, v fetch.Value) fetch.Value {
 	return v
 }
 
-// RebaseWords is Rebase for bare words. One that may have changed fails at each hit.
-func (p *Placer) RebaseWords(s Site, words []fetch.Expr) (rebased []fetch.Expr) {
-	for _, word := range words {
-		value := p.Rebase(s, fetch.Value{Expr: word})
-		if value.Unavailable.IsSet() {
-			value.Expr = fetch.Constant(0).Provided(fetch.Constant(0), fetch.BeganUnseen)
-		}
-		rebased = append(rebased, value.Expr)
-	}
-	return rebased
-}
-
 func (p *Placer) rebase(s Site, expr fetch.Expr) fetch.Expr {
 	var rebased fetch.Expr
 	for _, step := range expr {

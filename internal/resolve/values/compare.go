@@ -1,7 +1,7 @@
 package values
 
 import (
-	"errors"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"math"
@@ -24,26 +24,30 @@ func relationOf(operator spec.Operator) fetch.Relation {
 }
 
 // compare type-checks test against its value at one site.
-func (r *Reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comparison, error) {
-	if len(values) != 1 {
-		return fetch.Comparison{}, fmt.Errorf("%s is not one value here, so it cannot be compared", test.Value.Text)
-	}
-	value, literal := values[0], test.Literal
-	if value.Unavailable.IsSet() {
-		return fetch.Comparison{Value: value}, nil
-	}
-	isText := value.Kind == fetch.String || value.Kind == fetch.CommandName
-	isPointer := value.Kind == fetch.String && value.Size == 0 && value.Length == nil
+func (r *Reader) compare(value fetch.Value, test *spec.Condition) (fetch.Comparison, error) {
+	literal := test.Literal
+	isEquality := test.Operator == spec.Equal || test.Operator == spec.NotEqual
+	isNothing := isNull(literal) || literal == spec.Literal{Kind: spec.Number, Text: "0"}
 	switch {
-	case isPointer && test.Operator != spec.Matches && (literal.Kind == spec.Number || isNull(literal)):
+	case value.NonNil != nil && isEquality && isNothing:
+		return fetch.Comparison{Value: scalar(fetch.Hex, wordSize, value.NonNil), Relation: relationOf(test.Operator)}, nil
+	case value.Kind == fetch.Choice && isEquality && (value.AsText == nil || variantNamed(value, literal.Text) >= 0):
+		return compareVariant(value, test)
+	case value.AsText != nil && (literal.Kind != spec.Number || value.AsText.IsScalar()):
+		return r.compare(*value.AsText, test)
+	case value.Unavailable.IsSet():
+		return fetch.Comparison{Value: value}, nil
+	case isTextPointer(value) && test.Operator != spec.Matches && (literal.Kind == spec.Number || isNull(literal)):
 		value.Kind, value.Size = fetch.Hex, 8
-	case isText && literal.Kind == spec.Number && value.Kind == fetch.String && test.Operator != spec.Matches:
-		return fetch.Comparison{}, fmt.Errorf("%s is a string; put the text that it is compared with in quotes", test.Value.Text)
-	case isText:
+	case value.Kind == fetch.String && literal.Kind == spec.Number && test.Operator != spec.Matches:
+		return fetch.Comparison{}, fmt.Errorf("%s is a string; put the text that it is compared with in quotes",
+			test.Value.Text)
+	case value.IsText():
 		return compareText(value, test)
 	case !value.IsScalar():
 		return fetch.Comparison{}, fmt.Errorf("%s is a struct or an array; compare one of its members", test.Value.Text)
 	}
+	value.Format = fetch.Plain
 	number, err := numberOf(value, test)
 	if err != nil {
 		return fetch.Comparison{}, err
@@ -65,36 +69,69 @@ func (r *Reader) compare(values []fetch.Value, test *spec.Condition) (fetch.Comp
 }
 
 // pointsToText reports whether a word whose type nothing tells is compared with text.
-func pointsToText(values []fetch.Value, test *spec.Condition) bool {
-	if test == nil || test.Literal.Kind != spec.Quoted || test.Value.Root == spec.Variable || test.Value.Type.Kind != spec.Natural {
-		return false
-	}
-	return len(values) == 1 && values[0].Kind <= fetch.Hex && values[0].Size == wordSize && values[0].Enumerators == nil
+func pointsToText(value fetch.Value, test *spec.Condition) bool {
+	isUntyped := test.Value.Root != spec.Variable && test.Value.Root != spec.Length && test.Value.Root != spec.Operation
+	return test.Literal.Kind == spec.Quoted && isUntyped && test.Value.Type.Kind == spec.Natural &&
+		value.Kind <= fetch.Hex && value.Size == wordSize && value.Enumerators == nil && value.Format == fetch.Plain
 }
 
 func isNull(literal spec.Literal) bool {
 	return literal.Kind == spec.Word && slices.Contains([]string{"NULL", "nullptr", "null", "nil"}, literal.Text)
 }
 
+func variantNamed(choice fetch.Value, name string) int {
+	return slices.IndexFunc(choice.Members, func(variant fetch.Value) bool {
+		return name != "" && variant.Name == name || strings.HasSuffix(name, "::"+variant.Name)
+	})
+}
+
+func compareVariant(choice fetch.Value, test *spec.Condition) (fetch.Comparison, error) {
+	index := variantNamed(choice, test.Literal.Text)
+	if index < 0 {
+		var names []string
+		for _, variant := range choice.Members {
+			names = append(names, variant.Name)
+		}
+		return fetch.Comparison{}, fmt.Errorf("%s has no variant %s; its variants are %s",
+			choice.TypeName, test.Literal.Text, strings.Join(names, ", "))
+	}
+	tag := scalar(fetch.Unsigned, wordSize, choice.Expr)
+	tag.Let = choice.Let
+	return fetch.Comparison{Value: tag, Relation: relationOf(test.Operator), Integer: uint64(index)}, nil
+}
+
 func compareText(value fetch.Value, test *spec.Condition) (fetch.Comparison, error) {
-	comparison := fetch.Comparison{Value: value, Relation: relationOf(test.Operator), Text: test.Literal.Text}
+	comparison := fetch.Comparison{Value: value, Relation: relationOf(test.Operator)}
+	pieces := []string{test.Literal.Text}
 	switch test.Operator {
 	case spec.Equal, spec.NotEqual:
 	case spec.Matches:
-		if prefix, found := strings.CutSuffix(comparison.Text, "*"); found {
-			comparison.Relation, comparison.Text = fetch.HasPrefix, prefix
-		} else if suffix, found := strings.CutPrefix(comparison.Text, "*"); found {
-			comparison.Relation, comparison.Text = fetch.HasSuffix, suffix
-		}
-		if strings.Contains(comparison.Text, "*") {
-			return comparison, errors.New(`~ takes one *, at the start or at the end: "prefix*" or "*suffix"`)
-		}
+		pieces = strings.Split(test.Literal.Text, "*")
 	default:
 		return comparison, fmt.Errorf("%s is a string, which takes only ==, != and ~", test.Value.Text)
 	}
+	for i := 0; i < len(pieces) && value.Format == fetch.HexDigits; i++ {
+		decoded, err := hex.DecodeString(pieces[i])
+		if err != nil {
+			return comparison, fmt.Errorf("%s is compared with pairs of hex digits, which %q is not", test.Value.Text, pieces[i])
+		}
+		pieces[i] = string(decoded)
+	}
+	comparison.Text = strings.Join(pieces, "")
 	const longestComm = 15
-	if value.Kind == fetch.CommandName && len(comparison.Text) > longestComm {
+	switch {
+	case value.Kind == fetch.CommandName && len(comparison.Text) > longestComm:
 		return comparison, fmt.Errorf("the kernel keeps only the first %d bytes of a command's name", longestComm)
+	case len(pieces) == 1:
+	case len(pieces) == 2 && pieces[1] == "":
+		comparison.Relation = fetch.HasPrefix
+	case len(pieces) == 2 && pieces[0] == "":
+		comparison.Relation = fetch.HasSuffix
+	case len(comparison.Text) > fetch.MaxPattern:
+		return comparison, fmt.Errorf(`a pattern other than "prefix*" or "*suffix" holds at most %d bytes besides its stars`,
+			fetch.MaxPattern)
+	default:
+		comparison.Relation, comparison.Pieces = fetch.Fits, pieces
 	}
 	return comparison, nil
 }

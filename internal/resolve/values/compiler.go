@@ -29,6 +29,8 @@ type Compiler struct {
 	// variables is made anew if the file gets other debug info than variablesOf.
 	variables   *variable.Program
 	variablesOf *debuginfo.Data
+	// Process leads to the files that are loaded beside this one.
+	Process Process
 }
 
 // NewCompiler reads nothing yet.
@@ -88,6 +90,10 @@ func (c *Compiler) values(at Location, wanted spec.Value) ([]fetch.Value, error)
 		return c.allArguments(at)
 	case spec.CommandName:
 		return []fetch.Value{{Name: wanted.Name, Kind: fetch.CommandName, TypeName: "string"}}, nil
+	case spec.Error:
+		return c.errorValues(at, wanted)
+	case spec.GoroutineID:
+		return nil, errors.New("$goid exists only in Go code")
 	case spec.Result:
 		if at.Function == nil {
 			return nil, errors.New("only a function has a $retval")

@@ -2,6 +2,7 @@ package values
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -71,6 +72,8 @@ func (c *Compiler) findGlobal(name string) (global, error) {
 	return g, nil
 }
 
+var errAmbiguous = errors.New("it is ambiguous")
+
 func (c *Compiler) dataSymbol(name string) (object.Symbol, error) {
 	matcher := symname.NewMatcher(spec.Exactly(name))
 	var found []object.Symbol
@@ -97,7 +100,7 @@ func (c *Compiler) dataSymbol(name string) (object.Symbol, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s; with debug info, name the variable without @", c.file.Path, len(found), name)
+		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s, so %w; with debug info, name the variable without @", c.file.Path, len(found), name, errAmbiguous)
 	case len(imported) > 0:
 		return imported[0], nil
 	}

@@ -3,7 +3,9 @@ package values
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"utrace/internal/fetch"
@@ -37,12 +39,14 @@ type Reader struct {
 	requests  []request
 	condition *fetch.Condition
 	notes     []string
+	// isReturn is set for FUNC%return, and isSpan for a span.
+	isReturn, isSpan bool
 }
 
 // NewReader checks what can be checked without a file. With latency, a function's
 // entry also has a result.
 func NewReader(probe *spec.Probe, latency bool) (*Reader, error) {
-	r := &Reader{}
+	r := &Reader{isReturn: probe.Point.Return && probe.End == nil, isSpan: probe.End != nil}
 	for _, value := range probe.Values {
 		if slices.ContainsFunc(r.requests, func(q request) bool { return q.value.Name == value.Name }) {
 			return nil, errors.New("two values are named " + value.Name + "; name one of them with NAME=")
@@ -53,10 +57,37 @@ func NewReader(probe *spec.Probe, latency bool) (*Reader, error) {
 		r.condition = r.logic(probe.Condition, len(r.requests))
 	}
 	hasResult := probe.Point.Return || probe.End != nil && probe.End.Return || probe.End == nil && latency
-	if !hasResult && slices.ContainsFunc(r.requests, func(q request) bool { return q.value.Root == spec.Result }) {
+	isAfter := func(value spec.Value) bool { return value.Root == spec.After }
+	switch {
+	case !hasResult && r.has(func(value spec.Value) bool { return value.Root == spec.Error }):
+		return nil, errors.New("$error exists only when a function returns: probe FUNC%return, or use --latency")
+	case !hasResult && r.has(isResult):
 		return nil, errors.New("$retval exists only when a function returns: probe FUNC%return, or use --latency")
+	case (!hasResult || r.isSpan) && r.has(isAfter):
+		return nil, errors.New("after() reads when a function returns: probe FUNC%return, or FUNC with --latency")
 	}
 	return r, nil
+}
+
+// has reports whether test holds for any value of the probe, or any part of one.
+func (r *Reader) has(test func(spec.Value) bool) bool {
+	return slices.ContainsFunc(r.requests, func(q request) bool { return q.whole().Has(test) })
+}
+
+// sides are the one or two values of the request.
+func (q *request) sides() []spec.Value {
+	if q.test == nil || q.test.Other == nil || q.test.Literal.Kind != spec.NoLiteral && !q.value.Has(isVariable) {
+		return []spec.Value{q.value}
+	}
+	return []spec.Value{q.value, *q.test.Other}
+}
+
+// whole is a value that has all parts of the request as its operands.
+func (q *request) whole() spec.Value {
+	if q.test == nil || q.test.Other == nil {
+		return q.value
+	}
+	return spec.Value{Root: spec.Operation, Operands: []spec.Value{q.value, *q.test.Other}}
 }
 
 // logic numbers the comparisons, which follow the shown values in requests.
@@ -74,57 +105,98 @@ func (r *Reader) logic(condition *spec.Condition, shown int) *fetch.Condition {
 	return &fetch.Condition{Logic: fetch.Compare, Comparison: index}
 }
 
-// Read compiles the wanted values as they are at the location itself; results as
-// they are at a return instruction of its function.
+// Read compiles the wanted values as they are at the location itself; results,
+// and what else must wait, as they are at a return instruction of its function.
 func (r *Reader) Read(at Location, wanted Selection) Reading {
 	var out Reading
+	exit := &crossing{at: at, isReturn: r.isReturn}
 	for i := range r.requests {
-		q := &r.requests[i]
-		value := q.value
-		if wanted != Everything {
-			value = at.Compiler.asResult(at, value)
+		q, e := &r.requests[i], evaluator{at: at}
+		when := EntryValues
+		if q.whole().Has(isResult) || wanted != Everything && exit.isLate(q.whole()) {
+			when, e.crossing = Results, exit
 		}
-		if isResult := value.Root == spec.Result; isResult && wanted&Results == 0 || !isResult && wanted&EntryValues == 0 {
+		if wanted&when == 0 {
 			continue
 		}
-		values, err := r.compile(at, q, value, &out)
+		err := r.compile(e, q, &out)
 		q.compiled, q.failure = q.compiled || err == nil, cmp.Or(q.failure, err)
-		if q.test == nil {
-			out.show(values)
+		if q.whole().Has(isRegister) && when == EntryValues && !q.whole().Has(isParameter) {
+			out.fromRegisters = append(out.fromRegisters, q.name())
 		}
-		if q.value.Root == spec.Register {
-			out.fromRegisters = append(out.fromRegisters, q.value.Name)
+		out.inPlace = out.inPlace || when == Results && r.isReturn && q.whole().Has(isRegister)
+		if q.whole().Has(isResult) && at.Function != nil {
+			r.note(resultCaveats(at.Function)...)
 		}
 	}
+	out.ForEntry = exit.saved
 	return out
 }
 
-func (r *Reader) compile(at Location, q *request, wanted spec.Value, out *Reading) ([]fetch.Value, error) {
-	values, err := at.Compiler.values(at, wanted)
-	if pointsToText(values, q.test) {
-		wanted.Type.Kind = spec.String
-		values, err = at.Compiler.values(at, wanted)
-	}
-	if err != nil {
-		values = []fetch.Value{unavailable(q.value.Name, err)}
-	}
-	if q.value.Root == spec.Result && at.Function != nil {
-		r.note(resultCaveats(at.Function)...)
-	}
+// name tells a request's value from those of the others.
+func (q *request) name() string {
 	if q.test == nil {
-		return values, err
+		return q.value.Name
 	}
-	comparison := fetch.Comparison{Value: unavailable(q.value.Name, err)}
-	if err == nil {
-		if comparison, err = r.compare(values, q.test); err != nil {
-			comparison = fetch.Comparison{Value: unavailable(q.value.Name, err)}
-		} else {
-			r.note(doubts(at, values[0], q.test)...)
+	return "if " + strconv.Itoa(q.index)
+}
+
+var errSpanCrossing = errors.New("in a span, a value cannot mix $retval with what is known only at a call's entry")
+
+func (r *Reader) compile(e evaluator, q *request, out *Reading) (err error) {
+	var values []fetch.Value
+	var comparison fetch.Comparison
+	if q.test == nil {
+		values, err = e.values(q.value)
+	} else {
+		comparison, err = r.comparison(e, q.test)
+		comparison.Value.Name = q.name()
+		values = []fetch.Value{comparison.Value}
+	}
+	if missing, isMissing := errors.AsType[missingOperand](err); isMissing {
+		values[0].Unavailable, err = missing.why, nil
+	}
+	for i := 0; i < len(values) && err == nil && e.crossing != nil; i++ {
+		values[i] = e.crossing.finish(values[i])
+		if r.isSpan && values[i].Uses(fetch.Saved) {
+			err = errSpanCrossing
 		}
 	}
-	comparison.Index = q.index
-	out.Comparisons = append(out.Comparisons, comparison)
-	return values, err
+	if err != nil {
+		values = []fetch.Value{unavailable(q.name(), err)}
+	}
+	if q.test != nil {
+		comparison.Index, comparison.Value = q.index, values[0]
+		out.Comparisons = append(out.Comparisons, comparison)
+		return err
+	}
+	out.show(values)
+	r.noteEarlyMemory(e, q.value, values)
+	return err
+}
+
+// noteEarlyMemory warns that a buffer which the call fills is read before it is.
+func (r *Reader) noteEarlyMemory(e evaluator, wanted spec.Value, values []fetch.Value) {
+	if !r.isReturn || e.crossing != nil || !wanted.Has(isParameter) && !wanted.IsSet() {
+		return
+	}
+	if slices.ContainsFunc(values, func(value fetch.Value) bool {
+		return value.Uses(fetch.Register) && followsPointer(value, e.at.Compiler.file.ABI.StackPointer)
+	}) {
+		r.note(fmt.Sprintf("%s reads memory as it was at the entry; after(%[1]s) reads it at the return", wanted.Text))
+	}
+}
+
+// LacksError says why the function that starts at a location has no $error, if it has none.
+func LacksError(at Location) error {
+	if at.Function == nil {
+		return errors.New("only a function that is not inlined has one")
+	}
+	_, err := at.Compiler.values(at, spec.Value{Root: spec.Error, Name: "error", Text: "$error"})
+	if why, _ := errors.AsType[reason.Reason](err); why.Code == reason.NoErrorResult {
+		return err
+	}
+	return nil
 }
 
 // NeverRead returns the error of a value that is wrong at every site, as a

@@ -12,20 +12,22 @@ import (
 type Reading struct {
 	Values      []fetch.Value
 	Comparisons []fetch.Comparison
+	// ForEntry are the words that an exit needs its entry to save.
+	ForEntry []fetch.Expr
+	// inPlace is set if a value names a register of the function's return.
+	inPlace bool
 	// fromRegisters holds the names of the values that %REGISTER gave.
 	fromRegisters []string
 }
 
-// MoveToExit makes FUNC%return read there all but the parameters and locals,
-// and reports whether any of them needs a probe inside the function.
-func MoveToExit(entry, exit *Reading) (inPlace bool) {
+// MoveToExit makes FUNC%return read there all but the parameters and locals.
+func MoveToExit(entry, exit *Reading) {
 	holdsAtExit := func(value fetch.Value) bool {
 		var needs place.Needs
 		needs.Add(value)
 		isRegister := slices.Contains(entry.fromRegisters, value.Name)
-		holds := isRegister || needs.Registers == 0
-		inPlace = inPlace || isRegister || holds && usesFileAddress(value)
-		return holds
+		exit.inPlace = exit.inPlace || isRegister
+		return isRegister || needs.Registers == 0
 	}
 	var early, late Reading
 	for _, value := range entry.Values {
@@ -44,12 +46,38 @@ func MoveToExit(entry, exit *Reading) (inPlace bool) {
 	}
 	*entry = early
 	exit.Join(late)
-	return inPlace
 }
 
-func usesFileAddress(value fetch.Value) bool {
-	return slices.ContainsFunc(value.Expr, func(step fetch.Step) bool { return step.Op == fetch.Address }) ||
-		slices.ContainsFunc(value.Members, usesFileAddress)
+// NeedsFunction reports whether an exit must be probed inside the function, since
+// it reads a register, or finds the file by the program counter.
+func (r *Reading) NeedsFunction() bool {
+	usesAddress := func(value fetch.Value) bool { return value.Uses(fetch.Address) }
+	return r.inPlace || slices.ContainsFunc(r.Values, usesAddress) ||
+		slices.ContainsFunc(r.Comparisons, func(c fetch.Comparison) bool { return usesAddress(c.Value) })
+}
+
+// Saving returns an entry's reading with the words that exit needs as its last
+// values, so that its probe is placed where they hold.
+func (r *Reading) Saving(exit Reading) Reading {
+	entry := *r
+	entry.Values = slices.Clip(r.Values)
+	for _, word := range exit.ForEntry {
+		entry.Values = append(entry.Values, fetch.Value{Expr: word})
+	}
+	return entry
+}
+
+// SplitSaved takes those words off the placed values again. One that the
+// placing has lost fails at each hit.
+func SplitSaved(placed []fetch.Value, exit Reading) (shown []fetch.Value, saved []fetch.Expr) {
+	count := len(placed) - len(exit.ForEntry)
+	for _, word := range placed[count:] {
+		if word.Unavailable.IsSet() {
+			word.Expr = fetch.Constant(0).Provided(fetch.Constant(0), fetch.BeganUnseen)
+		}
+		saved = append(saved, word.Expr)
+	}
+	return placed[:count], saved
 }
 
 // show adds the values that are not there yet, as a set may repeat a named one.

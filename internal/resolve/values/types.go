@@ -63,14 +63,19 @@ func follow(o operand, wanted spec.Value) (fetch.Value, error) {
 		case spec.Dereference, spec.Displace:
 			o = operand{address: o.pointer().Plus(step.Number)}
 		case spec.Index:
-			o = operand{address: o.pointer().Plus(step.Number * stride)}
+			address, err := element(o.pointer(), step, stride)
+			if err != nil {
+				return fetch.Value{}, fmt.Errorf("%s: %w", wanted.Text, err)
+			}
+			o = operand{address: address}
 		case spec.AddressOf:
 			if o.address == nil {
 				return fetch.Value{}, fmt.Errorf("%s: the value is not in memory, so it has no address", wanted.Text)
 			}
 			o = operand{value: scalar(fetch.Hex, wordSize, o.address)}
 		default:
-			return fetch.Value{}, fmt.Errorf("%s: without a type from debug info there are no members; write +OFFSET(POINTER):TYPE", wanted.Text)
+			return fetch.Value{}, fmt.Errorf("%s: without a type from debug info there are no members; "+
+				"write a cast, or +OFFSET(POINTER):TYPE", wanted.Text)
 		}
 	}
 	// As in perf, +8(%rdi):string is the text that lies there, not one it points to.
@@ -78,6 +83,23 @@ func follow(o operand, wanted spec.Value) (fetch.Value, error) {
 		o.value.Kind = fetch.Array
 	}
 	return retype(o, wanted)
+}
+
+// element is the address that an Index or a Dereference leads to from start.
+func element(start fetch.Expr, step spec.Step, stride int64) (fetch.Expr, error) {
+	switch index := step.Subscript; {
+	case index == nil:
+		return start.Plus(step.Number * stride), nil
+	case !index.IsScalar():
+		return nil, errors.New("only a map takes a string as its index")
+	}
+	return start.Combine(fetch.Add, step.Subscript.Expr.Combine(fetch.Multiply, fetch.Constant(stride))), nil
+}
+
+func kindOf(t spec.Type) fetch.Kind {
+	return [...]fetch.Kind{
+		spec.Signed: fetch.Signed, spec.Unsigned: fetch.Unsigned, spec.Hex: fetch.Hex, spec.Float: fetch.Float,
+	}[t.Kind]
 }
 
 // retype applies the TYPE of wanted, if it has one, and names the result.
@@ -109,7 +131,7 @@ func retype(o operand, wanted spec.Value) (fetch.Value, error) {
 var errNotInMemory = errors.New("it is not in memory as a whole, so it cannot be read as another type")
 
 func (o operand) asScalar(t spec.Type) (fetch.Value, error) {
-	kind := [...]fetch.Kind{spec.Signed: fetch.Signed, spec.Unsigned: fetch.Unsigned, spec.Hex: fetch.Hex, spec.Float: fetch.Float}[t.Kind]
+	kind := kindOf(t)
 	switch word := o.word(); {
 	case word != nil && !o.isUntyped():
 		if kind == fetch.Float && o.value.Kind == fetch.Float {

@@ -10,6 +10,7 @@ import (
 	"utrace/internal/dwarf/dwarfdata"
 	"utrace/internal/dwarf/variable"
 	"utrace/internal/fetch"
+	"utrace/internal/reason"
 	"utrace/internal/spec"
 )
 
@@ -19,11 +20,7 @@ func isVariable(value spec.Value) bool {
 
 // NamesVariables reports whether a probe has a value that only debug info can give.
 func NamesVariables(probe *spec.Probe) bool {
-	var inCondition func(*spec.Condition) bool
-	inCondition = func(c *spec.Condition) bool {
-		return c != nil && (c.Left == nil && isVariable(c.Value) || inCondition(c.Left) || inCondition(c.Right))
-	}
-	return slices.ContainsFunc(probe.Values, isVariable) || inCondition(probe.Condition)
+	return probe.Has(isVariable)
 }
 
 // PrepareVariables gets the debug info before points are resolved, so that they
@@ -114,6 +111,19 @@ func (c *Compiler) resultValues(at Location, wanted spec.Value) (values []fetch.
 	return values, true, err
 }
 
+// errorValues compiles $error as resultValues does $retval.
+func (c *Compiler) errorValues(at Location, wanted spec.Value) ([]fetch.Value, error) {
+	frame := c.entryFrame(at)
+	if frame == nil {
+		return nil, reason.NoErrorResult.Because("no debug info says what the function returns")
+	}
+	found, err := frame.Error(wanted)
+	if err != nil {
+		return nil, err
+	}
+	return withType(found, wanted)
+}
+
 // asResult turns the name of a Go function's result into a form of $retval.
 func (c *Compiler) asResult(at Location, value spec.Value) spec.Value {
 	if value.Root == spec.Variable && at.Function != nil && at.Function.Go {
@@ -129,11 +139,14 @@ func (c *Compiler) asResult(at Location, value spec.Value) spec.Value {
 func (r *Reader) PastPrologue(at Location) (point debuginfo.Point, better bool) {
 	lacking := false
 	for _, q := range r.requests {
-		if root := q.value.Root; root == spec.Argument || root == spec.Register {
+		if q.whole().Has(func(v spec.Value) bool { return v.Root == spec.Argument || v.Root == spec.Register }) {
 			return point, false
 		}
-		if isVariable(q.value) || q.value.Root == spec.Arguments {
-			values, err := at.Compiler.values(at, q.value)
+		for _, side := range q.sides() {
+			if !side.Has(isVariable) && side.Root != spec.Arguments {
+				continue
+			}
+			values, err := evaluator{at: at}.values(side)
 			lacking = lacking || err == nil && slices.ContainsFunc(values, lacksPart)
 		}
 	}

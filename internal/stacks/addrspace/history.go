@@ -23,6 +23,8 @@ type History struct {
 	pending    []change
 	seenAtIdle uint64
 	images     images
+	// past is nil unless KeepPast was called.
+	past *past
 	// Gaps counts the times that changes were lost.
 	Gaps int
 }
@@ -155,12 +157,17 @@ func (h *History) apply(c *change) {
 	switch c.kind {
 	case mapped:
 		p := h.process(c.pid)
+		if p.space.overlaps(c.mapping) {
+			h.retire(c.pid)
+		}
 		p.space = p.space.with(Mapping{Mapping: c.mapping})
 	case executed:
+		h.retire(c.pid)
 		h.processes[c.pid] = &process{space: &Space{}, threads: 1}
 	case forked:
 		parent := h.process(c.parent)
 		if c.pid != c.parent {
+			h.retire(c.pid)
 			h.processes[c.pid] = &process{space: parent.space, threads: 1, ancestor: parent.ancestor}
 		} else if parent.threads > 0 {
 			parent.threads++
@@ -168,11 +175,15 @@ func (h *History) apply(c *change) {
 	case exited:
 		if p := h.processes[c.pid]; p != nil && p.threads > 0 {
 			if p.threads--; p.threads == 0 {
+				h.retire(c.pid)
 				delete(h.processes, c.pid)
 			}
 		}
 	case lost:
 		h.Gaps++
+		for pid := range h.processes {
+			h.retire(pid)
+		}
 		clear(h.processes)
 	}
 }
