@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,9 @@ func TestManualExamplesRun(t *testing.T) {
 		if regexp.MustCompile(` (-p \d|-a |--cgroup )`).MatchString(example) {
 			t.Errorf("%s would trace processes that this test did not start", example)
 			continue
+		}
+		if slices.ContainsFunc(recipeVariables, func(name string) bool { return strings.Contains(example, name) }) {
+			continue // the tests of those recipes run them
 		}
 		// A run on a live process lasts as long as the reader likes; here, a moment.
 		short := strings.ReplaceAll(example, " -d 10s", "")
