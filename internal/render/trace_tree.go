@@ -154,7 +154,7 @@ func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []
 			t.forgetSpan(hit)
 		} else {
 			inside := own + 1
-			for inside < len(calls) && calls[inside].entry.Time == hit.Time {
+			for inside < len(calls) && isSameCall(&calls[own].entry, &calls[inside].entry) {
 				inside++
 			}
 			out, calls = t.giveUpCalls(out, calls, inside)
@@ -177,6 +177,11 @@ func (t *Tree) finish(out []byte, calls []openCall, hit *result.Hit) ([]byte, []
 		return out, calls
 	}
 	return t.appendInside(out, calls, hit, remark), calls
+}
+
+// isSameCall reports whether two events see one call, although their probes may have moved apart.
+func isSameCall(a, b *result.Hit) bool {
+	return a.Time == b.Time || a.Depth == b.Depth && a.Site == b.Site
 }
 
 func (t *Tree) forgetSpan(end *result.Hit) {

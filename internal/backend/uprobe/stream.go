@@ -71,7 +71,8 @@ func (s *stream) decodeHit(record []byte, hit *result.Hit) {
 	began, ended := envelope.Time+s.clockOffset, envelope.End+s.clockOffset
 	comm, _, _ := bytes.Cut(envelope.Comm[:], []byte{0})
 	*hit = result.Hit{
-		Time: began, Event: e.Name, Site: entry.Label, PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
+		Time: began, Event: e.Name, EventNumber: entry.event, Site: entry.Label,
+		PID: envelope.Pid, TID: envelope.Tid, Comm: comm,
 		Values: append(hit.Values[:0], entry.layout.decode(data, p.reasons)...),
 		Strand: envelope.Strand, Goroutine: entry.Goroutine && e.Mode != plan.Hits,
 	}

@@ -47,6 +47,15 @@ func TestTreeShowsSpansAndSecondNamesOnce(t *testing.T) {
 	}
 }
 
+// The probe that reads no value may move, so that the two events begin apart and end together.
+func TestTreeTimesBothEventsOfOneName(t *testing.T) {
+	t.Parallel()
+	got := drawnTree(t, "-e", "calls:outer n,calls:outer", "--", buildCalls(t), "tails")
+	if !strings.Contains(got, "outer n=1") || strings.Contains(got, "not timed") {
+		t.Error(got)
+	}
+}
+
 func TestGroupsShowTheirUnfinishedCalls(t *testing.T) {
 	t.Parallel()
 	table := run(t, "stat", "--latency", "-e", "calls:through n", "--", buildCalls(t), "jump").mustSucceed(t).Stderr
