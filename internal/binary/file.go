@@ -5,11 +5,13 @@ package binary
 
 import (
 	"debug/elf"
+	"errors"
 	"slices"
 	"sync"
 
 	"utrace/internal/binary/cfi"
 	"utrace/internal/binary/gotable"
+	"utrace/internal/binary/gotype"
 	"utrace/internal/binary/isa"
 	"utrace/internal/binary/object"
 	"utrace/internal/binary/sdt"
@@ -25,7 +27,8 @@ type File struct {
 
 	finder    *debugfile.Finder
 	frames    *cfi.Table
-	goTable   func() *gotable.Table
+	goTable   func() (*gotable.Table, error)
+	goTypes   func() (*gotype.Set, error)
 	markers   func() []sdt.Marker
 	functions *FunctionTable
 	debug     debugState
@@ -33,21 +36,25 @@ type File struct {
 
 // New reads nothing yet. The caller keeps file and finder, and closes them.
 func New(file *object.File, finder *debugfile.Finder) *File {
-	return &File{
+	f := &File{
 		File:    file,
 		ABI:     isa.ABIOf(file.ELF.Machine),
 		finder:  finder,
 		frames:  cfi.Load(file),
-		goTable: sync.OnceValue(func() *gotable.Table { return gotable.Load(file) }),
+		goTable: sync.OnceValues(func() (*gotable.Table, error) { return gotable.Load(file) }),
 		markers: sync.OnceValue(func() []sdt.Marker { return sdt.Markers(file) }),
 	}
+	f.goTypes = sync.OnceValues(func() (*gotype.Set, error) {
+		if f.GoTable() == nil {
+			return nil, errors.New("it is not a Go program")
+		}
+		return gotype.Load(file, f.GoTable())
+	})
+	return f
 }
 
 // Frames is the file's own call frame information.
 func (f *File) Frames() *cfi.Table { return f.frames }
-
-// GoTable is nil if the file has no Go code.
-func (f *File) GoTable() *gotable.Table { return f.goTable() }
 
 // Markers returns the file's SDT (USDT) markers.
 func (f *File) Markers() []sdt.Marker { return f.markers() }
@@ -71,13 +78,4 @@ func (f *File) Functions() *FunctionTable {
 		f.functions = newFunctionTable(f.File, f.GoTable(), f.Symbols(), f.StrippedSymbols())
 	}
 	return f.functions
-}
-
-// GoSource returns the source file of a function that Go's table lists.
-func (f *File) GoSource(function *Function) string {
-	frames := f.GoTable().Frames(function.Start)
-	if len(frames) == 0 {
-		return ""
-	}
-	return frames[len(frames)-1].File
 }

@@ -69,6 +69,9 @@ func (e eventBuilder) skip(at location, why reason.Reason) {
 
 // addSite places a probe for at. It returns nil, and says why, if there is no place.
 func (e eventBuilder) addSite(at location, role plan.Role, reading values.Reading, request place.Request) *plan.Site {
+	if request.Timed && !at.skip.IsSet() {
+		at.skip = at.target.whyNoGoroutine(at)
+	}
 	if at.skip.IsSet() {
 		e.skip(at, at.skip)
 		return nil

@@ -36,7 +36,7 @@ func declaredInFile(copies []*debuginfo.Scope, file string) []*debuginfo.Scope {
 func (ff functionFinder) inlinedCopies(matcher *symname.Matcher, file string) []location {
 	data, err := ff.file.DebugInfo(binary.OnDisk)
 	if err != nil {
-		return nil
+		return ff.goInlinedCopies(matcher, file)
 	}
 	query := queryFor(matcher)
 	query.Inlined = true

@@ -42,6 +42,8 @@ type location struct {
 	marker  *sdt.Site
 	// source is set if debug info led here: one address can be several points of the source.
 	source *debuginfo.Point
+	// inGoTable is set in place of source for a copy that Go's own table led to.
+	inGoTable *plan.NamedPlace
 	// skip, if set, is why the location cannot be probed.
 	skip reason.Reason
 }
@@ -75,6 +77,8 @@ func (at location) named() (named plan.NamedPlace) {
 		for scope := at.source.Function; scope.Parent != nil; scope = scope.Parent.Function() {
 			named.Depth++
 		}
+	case at.inGoTable != nil:
+		named = *at.inGoTable
 	case at.kind == place.Entry:
 		named.Depth = 1
 	}

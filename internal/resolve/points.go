@@ -18,6 +18,7 @@ type pointResolver struct {
 	functions functionFinder
 	lines     lineFinder
 	explainer explainer
+	golang    goRefiner
 	// resolved is set once a plan may refer to the file, if only to say what it skips.
 	resolved bool
 }
@@ -26,13 +27,16 @@ func newPointResolver(t *target, files *fileSet) *pointResolver {
 	functions := functionFinder{t, entrySelector{t, &ifuncFinder{target: t}}}
 	explainer := explainer{t, functions, files}
 	lines := lineFinder{t, functions, explainer, sourceFiles{t.file, t.options.SourceDirs, files.finder}}
-	return &pointResolver{target: t, functions: functions, lines: lines, explainer: explainer}
+	return &pointResolver{target: t, functions: functions, lines: lines, explainer: explainer, golang: goRefiner{functionFinder: functions}}
 }
 
 // resolve returns at least one match, or an error.
 func (r *pointResolver) resolve(point spec.Point) ([]match, error) {
 	r.resolved = true
 	matches, err := r.matches(point)
+	if point.Kind != spec.Marker && r.file.GoRefusal() != nil {
+		return nil, r.golang.refusal(len(matches) > 0)
+	}
 	if len(matches) == 0 && err == nil && r.file.FetchDebugFile() {
 		matches, err = r.matches(point)
 	}
@@ -67,6 +71,9 @@ func (r *pointResolver) matches(point spec.Point) ([]match, error) {
 		return r.lines.lineMatches(point)
 	}
 	matches, err := r.functions.functionMatches(point, !r.options.NoInlines)
+	if err == nil {
+		matches, err = r.golang.refine(point, matches)
+	}
 	if err == nil && len(matches) == 0 && point.File == "" && !point.Return {
 		matches = markerMatches(r.file, spec.Point{Kind: spec.Marker, Name: point.Name})
 	}

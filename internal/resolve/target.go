@@ -111,7 +111,7 @@ func (t *target) sourceLine(at location) (file string, line int) {
 func (t *target) inliningNotes(locations []location) []string {
 	var notes []string
 	if slices.ContainsFunc(locations, func(at location) bool {
-		return at.source != nil && at.source.Function != nil && at.source.Function.IsInlined()
+		return at.inGoTable != nil || at.source != nil && at.source.Function != nil && at.source.Function.IsInlined()
 	}) {
 		notes = append(notes, approximateInlines)
 	}

@@ -1,8 +1,7 @@
 package gotable
 
 import (
-	"math"
-	"strings"
+	"iter"
 
 	"utrace/internal/binary/cursor"
 )
@@ -26,6 +25,9 @@ func (t *Table) FrameSize(pc uint64) (int64, bool) {
 	return int64(size), size >= 0
 }
 
+// UnknownInlined stands for inlined calls where CheckInlining fails.
+const UnknownInlined = "[unknown inlined calls]"
+
 // Frames returns the calls that are active at pc, innermost first; none if pc
 // is not in Go code.
 func (t *Table) Frames(pc uint64) []Position {
@@ -34,15 +36,21 @@ func (t *Table) Frames(pc uint64) []Position {
 	if !ok {
 		return nil
 	}
+	r.Name = stringAt(t.names, r.nameOffset)
 	var frames []Position
+	tree, hasTree := t.inlineTree(&r, t.functionData())
 	for offset := pc - r.Start; ; {
-		frame := Position{File: strings.Clone(t.file(&r, offset)), Line: int(max(t.value(r.lines, offset), 0))}
-		name, callOffset, inlined := t.inlinedAt(&r, offset)
-		if !inlined || len(frames) == maxInlineDepth {
-			frame.Function = strings.Clone(r.Name)
+		frame := Position{Function: r.Name, File: t.file(&r, offset), Line: int(max(t.value(r.lines, offset), 0))}
+		index := t.value(tree.indexes, offset)
+		if !hasTree || index < 0 || len(frames) == maxInlineDepth {
 			return append(frames, frame)
 		}
-		frame.Function, frame.Inlined, offset = strings.Clone(name), true, callOffset
+		call, ok := tree.node(index)
+		if !ok {
+			frame.Function, frame.Inlined = UnknownInlined, true
+			return append(frames, frame, Position{Function: r.Name})
+		}
+		frame.Function, frame.Inlined, offset = stringAt(t.names, call.nameOffset), true, call.mark
 		frames = append(frames, frame)
 	}
 }
@@ -56,41 +64,33 @@ func (t *Table) file(r *record, offset uint64) string {
 	return stringAt(t.fileNames, name)
 }
 
-// inlinedAt returns the innermost function inlined at offset, and the offset of
-// an instruction that has the position of its call.
-func (t *Table) inlinedAt(r *record, offset uint64) (name string, callOffset uint64, ok bool) {
-	const inlineIndexTable, inlineTreeData = 2, 3
-	table, _ := element(r.valueTables, inlineIndexTable)
-	tree, ok := element(r.data, inlineTreeData)
-	index := t.value(table, offset)
-	if !ok || tree == math.MaxUint32 || index < 0 {
-		return "", 0, false
-	}
-	size, nameField := uint64(20), uint64(12)
-	if t.hasStartLines {
-		size, nameField = 16, 4
-	}
-	c := cursor.At(t.functionData, uint64(tree)+uint64(index)*size+nameField)
-	name, callOffset = stringAt(t.names, c.U32()), uint64(c.U32())
-	return name, callOffset, !c.Failed()
+// run is a stretch of a function, as offsets, over which a value table gives one value.
+type run struct {
+	start, end uint64
+	value      int32
 }
 
-// value looks up an offset into a function in a run-length table, or gives -1.
+// runs decodes a value table.
+func (t *Table) runs(table uint32) iter.Seq[run] {
+	return func(yield func(run) bool) {
+		c := cursor.At(t.values, uint64(table))
+		for r := (run{value: -1}); table != 0; r.start = r.end {
+			zigzag := uint32(c.ULEB())
+			r.value += int32(zigzag>>1) ^ -int32(zigzag&1)
+			r.end += c.ULEB() * t.quantum
+			if zigzag == 0 && r.start != 0 || c.Failed() || !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// value looks up an offset into a function in a value table, or gives -1.
 func (t *Table) value(table uint32, offset uint64) int32 {
-	if table == 0 {
-		return -1
-	}
-	c := cursor.At(t.values, uint64(table))
-	value, end := int32(-1), uint64(0)
-	for {
-		zigzag := uint32(c.ULEB())
-		if zigzag == 0 && end != 0 || c.Failed() {
-			return -1
-		}
-		value += int32(zigzag>>1) ^ -int32(zigzag&1)
-		end += c.ULEB() * t.quantum
-		if offset < end {
-			return value
+	for r := range t.runs(table) {
+		if offset < r.end {
+			return r.value
 		}
 	}
+	return -1
 }

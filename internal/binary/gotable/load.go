@@ -1,88 +1,76 @@
 package gotable
 
 import (
-	"bytes"
+	"debug/buildinfo"
 	"debug/elf"
-	"encoding/binary"
+	"fmt"
+	"go/version"
 	"slices"
 
 	"utrace/internal/binary/cursor"
 	"utrace/internal/binary/object"
 )
 
-// Words of the runtime's moduledata, which holds the table's base addresses.
+// The releases of Go that are tested. Older ones pass arguments, and find the
+// running goroutine, in other ways.
 const (
-	wordHeader = 0
-	wordNames  = 1
-	wordText   = 22
-	// Go 1.20 put two words before the function data.
-	wordFunctionDataGo118 = 38
-	wordFunctionDataGo120 = 40
-	moduleWords           = 41
+	OldestRelease = "go1.18"
+	NewestRelease = "go1.27"
 )
 
-// Load returns nil if the file has no Go code, or no table that can be read.
-func Load(file *object.File) *Table {
-	if !slices.ContainsFunc(file.ELF.Sections, isGoSection) {
-		return nil
+// Load returns nil and no error if the file has no Go code. The error says why
+// Go code cannot be read; such a file must not be taken for C.
+func Load(file *object.File) (*Table, error) {
+	if !holdsGo(file) {
+		return nil, nil
 	}
-	// Go's own linker writes the values into the file too.
-	image := image{file: file, relocations: file.Stored(file.ELF.Section(".rela.dyn"))}
-	// Go 1.26 gives the module a section. Before, it lay among other data.
-	for _, name := range []string{".go.module", ".noptrdata"} {
-		if section := file.ELF.Section(name); section != nil {
-			if t := image.findModule(section); t != nil {
-				return t
-			}
-		}
+	release := ""
+	if info, err := buildinfo.Read(file.Descriptor()); err == nil {
+		release = version.Lang(info.GoVersion)
 	}
-	return nil
+	if release != "" && version.Compare(release, OldestRelease) < 0 {
+		return nil, fmt.Errorf("it was built with %s, and utrace needs %s or later", release, OldestRelease)
+	}
+	if t := findModule(NewImage(file)); t != nil {
+		t.release = release
+		return t, nil
+	}
+	if release == "" {
+		return nil, fmt.Errorf("its Go function table is damaged, or not that of %s to %s", OldestRelease, NewestRelease)
+	}
+	return nil, fmt.Errorf("it was built with %s, and its function table is not laid out as in %s to %s",
+		release, OldestRelease, NewestRelease)
+}
+
+// UntestedRelease returns the program's release if that is after NewestRelease, else "".
+func (t *Table) UntestedRelease() string {
+	if version.Compare(t.release, NewestRelease) > 0 {
+		return t.release
+	}
+	return ""
+}
+
+func holdsGo(file *object.File) bool {
+	if len(file.ELF.Sections) > 0 {
+		return slices.ContainsFunc(file.ELF.Sections, isGoSection)
+	}
+	return slices.ContainsFunc(file.ELF.Progs, func(segment *elf.Prog) bool {
+		return segment.Type == elf.PT_NOTE && hasGoNote(file.Slice(segment.Off, segment.Filesz))
+	})
 }
 
 func isGoSection(section *elf.Section) bool {
-	return section.Name == ".go.buildinfo" || section.Name == ".gopclntab" || section.Name == ".note.go.buildid"
+	return slices.Contains([]string{".go.buildinfo", ".gopclntab", ".data.rel.ro.gopclntab", ".note.go.buildid"}, section.Name)
 }
 
-// image reads a file's data as it is after loading at its link-time address.
-type image struct {
-	file        *object.File
-	relocations []byte
-}
-
-// findModule looks for a pointer to a table followed by one to that table's names.
-func (m image) findModule(section *elf.Section) *Table {
-	data := m.relocated(section)
-	for offset := 0; offset+8*moduleWords <= len(data); offset += 8 {
-		word := func(i int) uint64 { return binary.LittleEndian.Uint64(data[offset+8*i:]) }
-		const longestHeader = 256
-		distance := word(wordNames) - word(wordHeader)
-		if distance == 0 || distance > longestHeader {
-			continue
+func hasGoNote(notes []byte) bool {
+	padded := func(size uint32) uint64 { return (uint64(size) + 3) &^ 3 }
+	for c := cursor.At(notes, 0); c.More(); {
+		nameSize, contentSize, _ := c.U32(), c.U32(), c.U32()
+		if string(c.Bytes(padded(nameSize))) == "Go\x00\x00" {
+			return true
 		}
-		header := m.file.BytesAt(word(wordHeader))
-		t := parseHeader(header)
-		if t == nil || t.namesOffset != distance {
-			continue
-		}
-		t.text, t.functionData = word(wordText), m.file.BytesAt(word(wordFunctionDataGo118))
-		if t.hasStartLines {
-			t.functionData = m.file.BytesAt(word(wordFunctionDataGo120))
-		}
-		return t
+		c.Skip(padded(contentSize))
 	}
-	return nil
-}
-
-// relocated returns a section's bytes with relative relocations applied: some
-// linkers leave zeros where the loader will write.
-func (m image) relocated(section *elf.Section) []byte {
-	data := bytes.Clone(m.file.Stored(section))
-	for c := cursor.At(m.relocations, 0); c.More(); {
-		offset, kind, addend := c.U64()-section.Addr, c.U64(), c.U64()
-		relative := kind == uint64(elf.R_X86_64_RELATIVE) || kind == uint64(elf.R_AARCH64_RELATIVE)
-		if relative && offset < uint64(len(data)) && offset+8 <= uint64(len(data)) {
-			binary.LittleEndian.PutUint64(data[offset:], addend)
-		}
-	}
-	return data
+	return false
 }

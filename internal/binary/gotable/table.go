@@ -30,12 +30,20 @@ type Table struct {
 	count   int
 	// text is the address that function entries count from.
 	text uint64
-	// namesOffset is the distance from the header to the names.
-	namesOffset uint64
+	// The offsets count from the header.
+	namesOffset, functionsOffset uint64
+	// release is as in "go1.22", or "" if the program does not say.
+	release string
+	types   Range
 
 	// These parts lie in the mapped file.
-	names, unitFiles, fileNames, values, functions, functionData []byte
+	names, unitFiles, fileNames, values, functions []byte
+	// functionData gives nil if it cannot be found.
+	functionData func() []byte
 }
+
+// Range is the addresses from Start up to End.
+type Range struct{ Start, End uint64 }
 
 // Function is one function of the table.
 type Function struct {
@@ -53,11 +61,15 @@ type Function struct {
 	DeferReturn uint64
 }
 
-// record is the runtime's _func. Its Name still points into the file.
+// record is the runtime's _func. Its Name is left for those who need it to look up.
 type record struct {
 	Function
 	nameOffset                     uint32
 	frameSizes, files, lines, unit uint32
+	// startLine is 0 before Go 1.20.
+	startLine uint32
+	// end is the offset in the table at which the record ends.
+	end uint64
 	// valueTables and data are arrays of 32-bit offsets.
 	valueTables, data []byte
 }
@@ -74,6 +86,8 @@ func parseHeader(data []byte) *Table {
 	t := &Table{hasStartLines: magic == magicGo120, quantum: uint64(quantum)}
 	offsets := c
 	t.namesOffset = offsets.U64()
+	offsets.Skip(3 * 8)
+	t.functionsOffset = offsets.U64()
 	for _, part := range []*[]byte{&t.names, &t.unitFiles, &t.fileNames, &t.values, &t.functions} {
 		start := cursor.At(data, c.U64())
 		*part = start.Rest()
@@ -92,7 +106,7 @@ func (t *Table) Functions() []Function {
 	names := string(t.names) // One copy serves all.
 	for i := range t.count {
 		if r, ok := t.record(i); ok {
-			r.Name = names[r.nameOffset:][:len(r.Name)]
+			r.Name, _, _ = strings.Cut(names[r.nameOffset:], "\x00")
 			functions = append(functions, r.Function)
 		}
 	}
@@ -102,7 +116,7 @@ func (t *Table) Functions() []Function {
 // FunctionAt returns the Go function around pc.
 func (t *Table) FunctionAt(pc uint64) (Function, bool) {
 	r, ok := t.recordAt(pc)
-	r.Name = strings.Clone(r.Name)
+	r.Name = stringAt(t.names, r.nameOffset)
 	return r.Function, ok
 }
 
@@ -124,11 +138,10 @@ func (t *Table) record(i int) (record, bool) {
 		flagWritesSP
 		flagAsm
 	)
-	c := cursor.At(t.functions, uint64(binary.LittleEndian.Uint32(t.functions[8*i+4:])))
+	c := cursor.At(t.functions, t.recordOffset(i))
 	r := record{Function: Function{Start: t.start(i), End: t.start(i + 1)}}
 	c.Skip(4) // The entry again.
 	r.nameOffset = c.U32()
-	r.Name = stringAt(t.names, r.nameOffset)
 	c.Skip(4) // The size of the arguments.
 	if offset := c.U32(); offset != 0 {
 		r.DeferReturn = r.Start + uint64(offset)
@@ -137,16 +150,36 @@ func (t *Table) record(i int) (record, bool) {
 	valueTables := uint64(c.U32())
 	r.unit = c.U32()
 	if t.hasStartLines {
-		c.Skip(4)
+		r.startLine = c.U32()
 	}
 	c.Skip(1) // An identity whose numbering differs between versions.
 	flags := c.U8()
 	c.Skip(1)
 	data := uint64(c.U8())
 	r.valueTables, r.data = c.Bytes(4*valueTables), c.Bytes(4*data)
+	r.end = c.Offset()
 	r.Outermost, r.SwitchesStack, r.Asm = flags&flagTopFrame != 0, flags&flagWritesSP != 0, flags&flagAsm != 0
+	hasName := int(r.nameOffset) < len(t.names) && t.names[r.nameOffset] != 0
 	// C code that Go's own linker placed has an entry, but no tables.
-	return r, !c.Failed() && r.Name != "" && r.Start < r.End && r.frameSizes != 0
+	return r, !c.Failed() && hasName && r.Start < r.End && r.frameSizes != 0
+}
+
+func (t *Table) recordOffset(i int) uint64 {
+	return uint64(binary.LittleEndian.Uint32(t.functions[8*i+4:]))
+}
+
+// hasKnownRecords checks a sample: each record must repeat its function's entry,
+// and end where the next begins.
+func (t *Table) hasKnownRecords() bool {
+	const samples, alignment = 16, 8
+	for i := 0; i+1 < t.count; i += 1 + t.count/samples {
+		r, _ := t.record(i)
+		entry, _ := element(t.functions, t.recordOffset(i)/4)
+		if t.text+uint64(entry) != r.Start || t.recordOffset(i+1)-r.end >= alignment {
+			return false
+		}
+	}
+	return t.count > 0
 }
 
 func stringAt(table []byte, offset uint32) string {

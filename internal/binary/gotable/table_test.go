@@ -32,6 +32,15 @@ func open(t testing.TB, path string) *object.File {
 	return file
 }
 
+func load(t testing.TB, file *object.File) *Table {
+	t.Helper()
+	table, err := Load(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
 func TestFramesMatchTheRuntime(t *testing.T) {
 	for name, flags := range map[string][]string{
 		"stripped":              {"-ldflags=-s -w"},
@@ -42,7 +51,7 @@ func TestFramesMatchTheRuntime(t *testing.T) {
 			file := build(t, nil, flags...)
 			first, want, _ := strings.Cut(fixture.Tool(t, file.Path), "\n")
 			offset, _ := strconv.ParseUint(first, 10, 64)
-			table := Load(file)
+			table := load(t, file)
 			functions := table.Functions()
 			main := functions[slices.IndexFunc(functions, func(f Function) bool { return f.Name == "main.main" })]
 			var got strings.Builder
@@ -51,6 +60,10 @@ func TestFramesMatchTheRuntime(t *testing.T) {
 			}
 			if got.String() != want || !strings.Contains(want, "true") {
 				t.Errorf("frames:\n%s\nthe runtime says:\n%s", &got, want)
+			}
+			table.functionData = func() []byte { return nil }
+			if frames := table.Frames(main.Start + offset); frames[0].Function != UnknownInlined || frames[1].Line != 0 {
+				t.Errorf("without the inline trees, the frames are %+v", frames)
 			}
 			if entry := file.ELF.Entry; name == "stripped" {
 				if f, _ := table.FunctionAt(entry); f.Start != entry || !f.Asm || main.Asm {
@@ -69,7 +82,7 @@ func TestTableMatchesGosymAndDebugFrame(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			table, frames := Load(file), cfi.Load(file)
+			table, frames := load(t, file), cfi.Load(file)
 			functions := table.Functions()
 			if len(functions) < len(oracle.Funcs)-5 {
 				t.Fatalf("%d functions; gosym has %d", len(functions), len(oracle.Funcs))
@@ -93,7 +106,7 @@ func TestTableMatchesGosymAndDebugFrame(t *testing.T) {
 }
 
 func TestOtherProgramsHaveNoTable(t *testing.T) {
-	if Load(open(t, fixture.Build(t, fixture.Program{Sources: []string{"tables/native/plain.c"}}))) != nil {
+	if load(t, open(t, fixture.Build(t, fixture.Program{Sources: []string{"tables/native/plain.c"}}))) != nil {
 		t.Error("a C program has a Go table")
 	}
 }
@@ -104,7 +117,9 @@ func exercise(t rapid.TB, data []byte) {
 	if table == nil {
 		return
 	}
-	table.functionData = data
+	table.functionData = func() []byte { return data }
+	table.hasKnownRecords()
+	table.Copies(func(name string) bool { return name == "runtime.add" })
 	functions := table.Functions()
 	for _, f := range functions[:min(len(functions), 50)] {
 		table.FrameSize(f.End - 1)
@@ -144,7 +159,7 @@ func FuzzTable(f *testing.F) {
 
 func TestNamesOutliveTheFile(t *testing.T) {
 	file := build(t, nil, "-ldflags=-s -w")
-	table := Load(file)
+	table := load(t, file)
 	functions := table.Functions()
 	main := functions[slices.IndexFunc(functions, func(f Function) bool { return f.Name == "main.main" })]
 	found, _ := table.FunctionAt(main.Start)
@@ -161,7 +176,7 @@ func BenchmarkOpen(b *testing.B) {
 	file := open(b, filepath.Join(strings.TrimSpace(fixture.Tool(b, "go", "env", "GOROOT")), "bin", "go"))
 	b.Run("gotable", func(b *testing.B) {
 		for b.Loop() {
-			Load(file).Functions()
+			load(b, file).Functions()
 		}
 	})
 	b.Run("gosym", func(b *testing.B) {

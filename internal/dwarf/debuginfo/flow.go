@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"utrace/internal/binary/isa"
+	"utrace/internal/binary/object"
 	"utrace/internal/dwarf/dwarfdata"
 )
 
@@ -20,9 +21,9 @@ type flow struct {
 
 // node is one instruction.
 type node struct {
-	address, end, target uint64
-	flow                 isa.Flow
-	isNop, isTarget      bool
+	address, end, target       uint64
+	flow                       isa.Flow
+	isNop, isTarget, isShuffle bool
 }
 
 func (n node) jumps() bool { return n.flow == isa.Branch || n.flow == isa.Jump }
@@ -30,29 +31,36 @@ func (n node) jumps() bool { return n.flow == isa.Branch || n.flow == isa.Jump }
 func (n node) goesBack() bool { return n.jumps() && n.target <= n.address }
 
 func (b *body) controlFlow() *flow {
-	if b.flow != nil {
-		return b.flow
+	if b.flow == nil {
+		data := b.unit.data
+		b.flow = newFlow(data.File, b.root.Ranges, b.root.Start().Address, func(start uint64) []uint64 {
+			pads, _ := data.Unwinding().LandingPads(start)
+			return pads
+		})
 	}
-	f, data := &flow{}, b.unit.data
-	b.flow = f
-	ranges := slices.SortedFunc(slices.Values(b.root.Ranges), func(a, b dwarfdata.Range) int {
+	return b.flow
+}
+
+func newFlow(file *object.File, ranges []dwarfdata.Range, entry uint64, landingPads func(start uint64) []uint64) *flow {
+	f, abi := &flow{}, isa.ABIOf(file.ELF.Machine)
+	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b dwarfdata.Range) int {
 		return cmp.Compare(a.Start, b.Start)
 	})
 	var pads []uint64
 	var address uint64
 	for _, r := range ranges {
-		more, _ := data.Unwinding().LandingPads(r.Start)
-		pads = append(pads, more...)
+		pads = append(pads, landingPads(r.Start)...)
 		address = max(address, r.Start)
 		var inst isa.Inst
-		for code := data.File.BytesAt(address); address < r.End && inst.Decode(data.File.ELF.Machine, code, address); {
+		for code := file.BytesAt(address); address < r.End && inst.Decode(file.ELF.Machine, code, address); {
 			end := address + uint64(inst.Length)
 			n := node{address: address, end: end, target: inst.Target, flow: inst.Flow, isNop: inst.Is(isa.Nop)}
+			n.isShuffle = isShuffle(&inst, abi)
 			f.nodes = append(f.nodes, n)
 			address, code = end, code[inst.Length:]
 		}
 	}
-	f.entry = f.index(b.root.Start().Address)
+	f.entry = f.index(entry)
 	f.findUnreferenced(pads)
 	return f
 }

@@ -156,6 +156,9 @@ func (s *Scope) IsDeclaredWith(other *Scope) bool {
 func (s *Scope) firstInstructions() []Point {
 	point := s.entryPoint()
 	point.View = dwarfdata.LastView
+	if s.WrittenIn() == Go && len(s.Ranges) > 0 {
+		return point.atEach(s.body.controlFlow().goEntries(s.Ranges))
+	}
 	if len(s.Ranges) < 2 || s.Entry.Attr(dwarf.AttrEntrypc).Exists() {
 		point.Address = s.pastPadding(point.Address)
 		return []Point{point}
@@ -176,9 +179,13 @@ func (s *Scope) firstInstructions() []Point {
 	if len(looping) > 0 {
 		first = f.firstOf(looping)
 	}
+	return point.atEach(first)
+}
+
+func (p Point) atEach(addresses []uint64) []Point {
 	var points []Point
-	for _, point.Address = range first {
-		points = append(points, point)
+	for _, p.Address = range addresses {
+		points = append(points, p)
 	}
 	return points
 }

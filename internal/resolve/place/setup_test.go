@@ -29,7 +29,8 @@ func open(t testing.TB, path string) *subject {
 	}
 	t.Cleanup(file.Close)
 	s := &subject{file: file, symbols: map[string]object.Symbol{}}
-	isGo, stripped := gotable.Load(file) != nil, file.ELF.Section(".symtab") == nil
+	goTable, _ := gotable.Load(file)
+	isGo, stripped := goTable != nil, file.ELF.Section(".symtab") == nil
 	for _, symbol := range file.Symbols() {
 		s.symbols[symbol.Name] = symbol
 		if symbol.Type == elf.STT_FUNC && symbol.Size > 0 && !stripped {
