@@ -18,6 +18,8 @@ struct strand {
 };
 
 SETTING u32 raw_durations;
+// Where a task keeps its time in the run queue; 0 if that cannot be read.
+SETTING u32 run_delay_offset;
 
 TYPED_MAP(strands, LRU_HASH, 0, struct strand_key, struct strand);
 
@@ -25,6 +27,7 @@ TYPED_MAP(strands, LRU_HASH, 0, struct strand_key, struct strand);
 #define G_STACK_HIGH 8
 // After so long, the kernel's way through a trap may have left the caches.
 #define COLD_AFTER_NS 100000
+#define WHOLE_SHARE 4096
 
 INLINE struct strand *strand_of(struct machine *m)
 {
@@ -63,6 +66,10 @@ GLOBAL int begin_hit(u32 slot)
 			m->uncertainty_ns = m->trap.uncertainty_ns;
 	}
 	m->callees_seen = m->clock.callees;
+	if (run_delay_offset) {
+		m->clock.thread = current_task();
+		m->clock.waited = kernel_word(m->clock.thread + run_delay_offset);
+	}
 	return 0;
 }
 
@@ -87,6 +94,15 @@ INLINE u64 less(u64 time, u64 part)
 	return time > part ? time - part : 0;
 }
 
+// A call that probes have made longer also waits longer for a busy CPU. Which
+// waits they caused is not known, so their share of those is uncertain.
+INLINE u64 wait_due_to_probes(struct machine *m, struct record *r, u64 cost)
+{
+	u64 waited = m->clock.thread == r->clock.thread ? less(m->clock.waited, r->clock.waited) : 0;
+	u64 rest = less(m->now - r->envelope.time, waited);
+	return cost >= rest ? waited : waited * (cost * WHOLE_SHARE / rest) / WHOLE_SHARE;
+}
+
 // Sets the record's duration, and returns the part of it not spent in timed callees.
 INLINE u64 time_call(struct machine *m, struct record *r, struct action *action)
 {
@@ -99,6 +115,7 @@ INLINE u64 time_call(struct machine *m, struct record *r, struct action *action)
 	r->envelope.end = m->now;
 	r->envelope.duration = duration;
 	r->envelope.uncertainty = same_clock ? m->clock.uncertainty - r->clock.uncertainty : m->trap.cold_uncertainty_ns;
+	r->envelope.uncertainty += wait_due_to_probes(m, r, cost);
 	if (!same_clock)
 		return duration;
 	if (action->role != ROLE_END)

@@ -54,8 +54,8 @@ INLINE void rearrange(struct machine *m, struct record *r, struct step *step)
 
 	switch (step->op) {
 	case OP_LOAD:
-		if (m->failure || read_memory(&word, step->arg, sizeof(word), top))
-			fail(m, bad_address(top));
+		if (!m->failure)
+			check_read(m, read_memory(&word, step->arg, sizeof(word), top), top);
 		break;
 	case OP_SIGN_EXTEND:
 		word = (s64)(top << unused_bits) >> unused_bits;

@@ -98,7 +98,11 @@ static u64 (*const ancestor_cgroup)(int level) = (void *)123;
 static long (*const ring_output)(void *ring, void *data, u64 size, u64 flags) = (void *)130;
 static u64 (*const ring_query)(void *ring, u64 what) = (void *)134;
 static long (*const read_user_sleeping)(void *to, u32 size, u64 from) = (void *)148;
+static void *(*const current_task_typed)(void) = (void *)158;
 static u64 (*const attach_cookie)(void *context) = (void *)174;
+static void *(*const task_registers)(void *task) = (void *)175;
+static long (*const find_mapping)(void *task, u64 address, void *callback, void *context, u64 flags) = (void *)180;
+static long (*const read_task)(void *to, u32 size, u64 from, void *task, u64 flags) = (void *)191;
 
 // The kernel keeps the helpers that read memory for programs under this licence.
 char licence[] SEC("license") = "Dual MIT/GPL";

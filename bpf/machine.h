@@ -79,6 +79,7 @@ enum outcome {
 	OUTCOME_CUT,
 	OUTCOME_NULL,
 	OUTCOME_UNREADABLE,
+	OUTCOME_WITHHELD,
 	OUTCOME_DIVISION,
 	OUTCOME_FOREIGN_NAMESPACE,
 	// OP_REQUIRE adds its argument to this.
@@ -112,6 +113,13 @@ INLINE void fail(struct machine *m, enum outcome why)
 INLINE enum outcome bad_address(u64 address)
 {
 	return address < PAGE_SIZE ? OUTCOME_NULL : OUTCOME_UNREADABLE;
+}
+
+// Takes what a read has returned.
+INLINE void check_read(struct machine *m, long result, u64 address)
+{
+	if (result < 0)
+		fail(m, result == READ_WITHHELD ? OUTCOME_WITHHELD : bad_address(address));
 }
 
 INLINE struct field *field_at(struct record *r, u64 offset)

@@ -27,18 +27,17 @@ INLINE u64 store_text(struct machine *m, struct field *field, struct step *step)
 		length = address;
 		address = WORD(m, 1);
 		size = length < limit ? length : limit;
-		if (size && read_memory(field->data, size, read_limit, address))
-			fail(m, bad_address(address));
-		else if (length > limit)
+		if (size)
+			check_read(m, read_memory(field->data, size, read_limit, address), address);
+		if (length > limit)
 			fail(m, OUTCOME_CUT);
 		return size;
 	}
 	// One byte past the limit tells whether the string goes on.
 	size = limit + (step->op == OP_STORE_STRING ? 2 : 1);
 	long with_nul = read_string(field->data, size, address);
+	check_read(m, with_nul, address);
 	// Linux 6.12 and older give 0 for an empty string, not 1.
-	if (with_nul < 0)
-		fail(m, bad_address(address));
 	if (with_nul <= 0)
 		return 0;
 	if (with_nul - 1 <= limit)

@@ -90,6 +90,8 @@ struct clock {
 	// Tells this clock from that of another strand, or one made after eviction.
 	u64 epoch;
 	u64 cost, uncertainty, callees;
+	// The thread of a hit, and how long that had waited for a CPU by then.
+	u64 thread, waited;
 };
 
 // A record is built in scratch space, and kept in a frame between entry and exit.

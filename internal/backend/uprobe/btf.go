@@ -2,70 +2,78 @@ package uprobe
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/cilium/ebpf/btf"
 )
 
-// configureOffsets tells the program where the kernel keeps what it reads there.
-// This is the only use of the kernel's BTF, which is slow to load.
-func configureOffsets(b *blueprint, t *tables) error {
-	var kernel *btf.Spec
-	for _, wanted := range [...]struct {
-		op               sampleOp
-		setting, purpose string
-		path             []string
-	}{
-		{sampleOpOP_THREAD_POINTER, sampleVarThreadPointerOffset, "a thread-local",
-			slices.Concat([]string{"task_struct"}, threadPointerPath)},
-		{sampleOpOP_PROGRAM_CODE, sampleVarSpaceOffset, "another file's global", []string{"task_struct", "mm"}},
-		{sampleOpOP_PROGRAM_CODE, sampleVarCodeOffset, "another file's global", []string{"mm_struct", "start_code"}},
-	} {
-		if !t.uses(wanted.op) {
-			continue
-		}
-		var err error
-		if kernel == nil {
-			kernel, err = btf.LoadKernelSpec()
-		}
-		if err == nil {
-			b.settings[wanted.setting], err = offsetOf(kernel, wanted.path[0], wanted.path[1:])
-		}
-		if err != nil {
-			return fmt.Errorf("reading %s takes the kernel's BTF: %w", wanted.purpose, err)
-		}
-	}
-	return nil
+const offsetsFile = "kernel-offsets"
+
+// offsets knows where the kernel keeps the members of its structures. They come
+// from its BTF, which is slow to load, and so are cached until the next boot.
+type offsets struct {
+	known map[string]uint32
+	// kernel is loaded for the first that is not known.
+	kernel  *btf.Spec
+	noCache bool
 }
 
-func offsetOf(kernel *btf.Spec, structName string, path []string) (uint32, error) {
-	var holder *btf.Struct
-	if err := kernel.TypeByName(structName, &holder); err != nil {
+// of takes a path such as "file.f_inode". It gives 0 for a member that this
+// kernel's configuration has left empty.
+func (o *offsets) of(path string) (offset uint32, err error) {
+	if o.known == nil && (o.noCache || !recallForBoot(offsetsFile, &o.known) || o.known == nil) {
+		o.known = map[string]uint32{}
+	}
+	if offset, found := o.known[path]; found {
+		return offset, nil
+	}
+	if o.kernel == nil {
+		if o.kernel, err = btf.LoadKernelSpec(); err != nil {
+			return 0, err
+		}
+	}
+	names := strings.Split(path, ".")
+	var outermost *btf.Struct
+	if err := o.kernel.TypeByName(names[0], &outermost); err != nil {
 		return 0, err
 	}
-	var offset uint32
-	for _, name := range path {
+	var holder btf.Type = outermost
+	for _, name := range names[1:] {
 		member, found := memberOf(holder, name)
 		if !found {
-			return 0, fmt.Errorf("%s has no member %s", structName, name)
+			return 0, fmt.Errorf("%s has no member %s", names[0], name)
 		}
 		offset += member.Offset.Bytes()
-		holder, _ = btf.As[*btf.Struct](member.Type)
+		holder = member.Type
 	}
+	if size, err := btf.Sizeof(holder); err == nil && size == 0 {
+		offset = 0
+	}
+	o.known[path] = offset
 	return offset, nil
 }
 
-// memberOf also looks in members that have no name.
-func memberOf(holder *btf.Struct, name string) (btf.Member, bool) {
-	if holder == nil {
-		return btf.Member{}, false
+func (o *offsets) save() {
+	if o.kernel != nil && !o.noCache {
+		saveForBoot(offsetsFile, o.known)
 	}
-	for _, member := range holder.Members {
+}
+
+// memberOf also looks in members that have no name.
+func memberOf(holder btf.Type, name string) (btf.Member, bool) {
+	var members []btf.Member
+	switch holder := btf.UnderlyingType(holder).(type) {
+	case *btf.Struct:
+		members = holder.Members
+	case *btf.Union:
+		members = holder.Members
+	}
+	for _, member := range members {
 		if member.Name == name {
 			return member, true
 		}
-		if inner, _ := btf.As[*btf.Struct](member.Type); member.Name == "" {
-			if found, ok := memberOf(inner, name); ok {
+		if member.Name == "" {
+			if found, ok := memberOf(member.Type, name); ok {
 				found.Offset += member.Offset
 				return found, true
 			}

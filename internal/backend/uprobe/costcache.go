@@ -1,12 +1,8 @@
 package uprobe
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
 	"time"
-
-	"utrace/internal/host/safefile"
 )
 
 // Calibrating takes a link of its own, and closing a second link makes the
@@ -20,7 +16,6 @@ const (
 
 // savedCosts is the content of the cache.
 type savedCosts struct {
-	Boot string
 	// Measured is when the oldest of the costs was.
 	Measured    time.Time
 	Nanoseconds map[string]int64
@@ -35,20 +30,11 @@ type costCache struct {
 
 // openCostCache gives an empty cache if the file is missing, damaged or stale.
 func openCostCache(setup string) *costCache {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	cache := &costCache{setup, savedCosts{string(boot), time.Now(), map[string]int64{}}}
-	folder, err := safefile.CacheFolder()
-	if err != nil {
-		return cache
-	}
-	defer folder.Close()
 	var saved savedCosts
-	text, _ := folder.ReadFile(costsFile)
-	sound := json.Unmarshal(text, &saved) == nil && saved.Nanoseconds != nil
-	if sound && saved.Boot == cache.saved.Boot && time.Since(saved.Measured).Abs() <= costsMaxAge {
-		cache.saved = saved
+	if !recallForBoot(costsFile, &saved) || saved.Nanoseconds == nil || time.Since(saved.Measured).Abs() > costsMaxAge {
+		saved = savedCosts{time.Now(), map[string]int64{}}
 	}
-	return cache
+	return &costCache{setup, saved}
 }
 
 func (c *costCache) nameOf(kind trapKind) string { return fmt.Sprintf("%s, %v", c.setup, kind.cost) }
@@ -66,14 +52,9 @@ func (c *costCache) recall(kinds []trapKind) (costs, bool) {
 	return recalled, true
 }
 
-// save may fail, or race with another run: that only costs a calibration.
 func (c *costCache) save(measured costs) {
 	for kind, cost := range measured {
 		c.saved.Nanoseconds[c.nameOf(kind)] = cost.trap.typical
 	}
-	if folder, err := safefile.CacheFolder(); err == nil {
-		defer folder.Close()
-		text, _ := json.Marshal(c.saved)
-		_ = folder.WriteFile(costsFile, text, 0o600)
-	}
+	saveForBoot(costsFile, c.saved)
 }

@@ -142,6 +142,7 @@ func newOutcomeReasons(maySleep bool) *outcomeReasons {
 	reasons := &outcomeReasons{
 		sampleOutcomeOUTCOME_NULL:              reason.NullPointer.Because("null pointer"),
 		sampleOutcomeOUTCOME_UNREADABLE:        reason.UnreadableMemory.Because("unreadable memory"),
+		sampleOutcomeOUTCOME_WITHHELD:          reason.PageNotSupplied.Because("not supplied yet by userfaultfd or FUSE"),
 		sampleOutcomeOUTCOME_DIVISION:          reason.DivisionByZero.Because("division by zero"),
 		sampleOutcomeOUTCOME_FOREIGN_NAMESPACE: reason.OtherPIDNamespace.Because("in another pid namespace"),
 	}

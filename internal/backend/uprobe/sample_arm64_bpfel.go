@@ -151,6 +151,8 @@ type sampleMachine struct {
 		Cost        uint64
 		Uncertainty uint64
 		Callees     uint64
+		Thread      uint64
+		Waited      uint64
 	}
 	CalleesSeen uint64
 }
@@ -218,9 +220,10 @@ const (
 	sampleOutcomeOUTCOME_CUT               sampleOutcome = 1
 	sampleOutcomeOUTCOME_NULL              sampleOutcome = 2
 	sampleOutcomeOUTCOME_UNREADABLE        sampleOutcome = 3
-	sampleOutcomeOUTCOME_DIVISION          sampleOutcome = 4
-	sampleOutcomeOUTCOME_FOREIGN_NAMESPACE sampleOutcome = 5
-	sampleOutcomeOUTCOME_REQUIRED          sampleOutcome = 6
+	sampleOutcomeOUTCOME_WITHHELD          sampleOutcome = 4
+	sampleOutcomeOUTCOME_DIVISION          sampleOutcome = 5
+	sampleOutcomeOUTCOME_FOREIGN_NAMESPACE sampleOutcome = 6
+	sampleOutcomeOUTCOME_REQUIRED          sampleOutcome = 7
 )
 
 type samplePattern struct {
@@ -246,6 +249,8 @@ type sampleRecord struct {
 		Cost        uint64
 		Uncertainty uint64
 		Callees     uint64
+		Thread      uint64
+		Waited      uint64
 	}
 	Facts       uint64
 	Weight      uint64
@@ -357,6 +362,8 @@ type sampleStrand struct {
 		Cost        uint64
 		Uncertainty uint64
 		Callees     uint64
+		Thread      uint64
+		Waited      uint64
 	}
 	LastHit uint64
 }
@@ -433,6 +440,8 @@ const (
 	sampleVarEntryGeneration     = "entry_generation"
 	sampleVarEventCount          = "event_count"
 	sampleVarFieldType           = "field_type"
+	sampleVarFileOffset          = "file_offset"
+	sampleVarFileSystemOffset    = "file_system_offset"
 	sampleVarFindsFiles          = "finds_files"
 	sampleVarFollowChildren      = "follow_children"
 	sampleVarGroupsByStack       = "groups_by_stack"
@@ -442,7 +451,10 @@ const (
 	sampleVarHasPatterns         = "has_patterns"
 	sampleVarHasSkips            = "has_skips"
 	sampleVarHitsPerShard        = "hits_per_shard"
+	sampleVarInodeOffset         = "inode_offset"
 	sampleVarKeepsEntries        = "keeps_entries"
+	sampleVarMagicOffset         = "magic_offset"
+	sampleVarMappingEndOffset    = "mapping_end_offset"
 	sampleVarMaySleep            = "may_sleep"
 	sampleVarMostActions         = "most_actions"
 	sampleVarMostSteps           = "most_steps"
@@ -458,6 +470,7 @@ const (
 	sampleVarReadLimit           = "read_limit"
 	sampleVarRecordType          = "record_type"
 	sampleVarRequestedEvent      = "requested_event"
+	sampleVarRunDelayOffset      = "run_delay_offset"
 	sampleVarSampleOneIn         = "sample_one_in"
 	sampleVarShadowsPerCpu       = "shadows_per_cpu"
 	sampleVarShardMask           = "shard_mask"
@@ -470,6 +483,7 @@ const (
 	sampleVarThreadExecs         = "thread_execs"
 	sampleVarThreadPointerOffset = "thread_pointer_offset"
 	sampleVarUnfollowedChildren  = "unfollowed_children"
+	sampleVarUserfaultOffset     = "userfault_offset"
 	sampleVarValuesSize          = "values_size"
 	sampleVarWakeAt              = "wake_at"
 	sampleVarWatchMembers        = "watch_members"
@@ -563,6 +577,8 @@ type sampleVariableSpecs struct {
 	EntryGeneration     *ebpf.VariableSpec `ebpf:"entry_generation"`
 	EventCount          *ebpf.VariableSpec `ebpf:"event_count"`
 	FieldType           *ebpf.VariableSpec `ebpf:"field_type"`
+	FileOffset          *ebpf.VariableSpec `ebpf:"file_offset"`
+	FileSystemOffset    *ebpf.VariableSpec `ebpf:"file_system_offset"`
 	FindsFiles          *ebpf.VariableSpec `ebpf:"finds_files"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
@@ -572,7 +588,10 @@ type sampleVariableSpecs struct {
 	HasPatterns         *ebpf.VariableSpec `ebpf:"has_patterns"`
 	HasSkips            *ebpf.VariableSpec `ebpf:"has_skips"`
 	HitsPerShard        *ebpf.VariableSpec `ebpf:"hits_per_shard"`
+	InodeOffset         *ebpf.VariableSpec `ebpf:"inode_offset"`
 	KeepsEntries        *ebpf.VariableSpec `ebpf:"keeps_entries"`
+	MagicOffset         *ebpf.VariableSpec `ebpf:"magic_offset"`
+	MappingEndOffset    *ebpf.VariableSpec `ebpf:"mapping_end_offset"`
 	MaySleep            *ebpf.VariableSpec `ebpf:"may_sleep"`
 	MostActions         *ebpf.VariableSpec `ebpf:"most_actions"`
 	MostSteps           *ebpf.VariableSpec `ebpf:"most_steps"`
@@ -588,6 +607,7 @@ type sampleVariableSpecs struct {
 	ReadLimit           *ebpf.VariableSpec `ebpf:"read_limit"`
 	RecordType          *ebpf.VariableSpec `ebpf:"record_type"`
 	RequestedEvent      *ebpf.VariableSpec `ebpf:"requested_event"`
+	RunDelayOffset      *ebpf.VariableSpec `ebpf:"run_delay_offset"`
 	SampleOneIn         *ebpf.VariableSpec `ebpf:"sample_one_in"`
 	ShadowsPerCpu       *ebpf.VariableSpec `ebpf:"shadows_per_cpu"`
 	ShardMask           *ebpf.VariableSpec `ebpf:"shard_mask"`
@@ -600,6 +620,7 @@ type sampleVariableSpecs struct {
 	ThreadExecs         *ebpf.VariableSpec `ebpf:"thread_execs"`
 	ThreadPointerOffset *ebpf.VariableSpec `ebpf:"thread_pointer_offset"`
 	UnfollowedChildren  *ebpf.VariableSpec `ebpf:"unfollowed_children"`
+	UserfaultOffset     *ebpf.VariableSpec `ebpf:"userfault_offset"`
 	ValuesSize          *ebpf.VariableSpec `ebpf:"values_size"`
 	WakeAt              *ebpf.VariableSpec `ebpf:"wake_at"`
 	WatchMembers        *ebpf.VariableSpec `ebpf:"watch_members"`
@@ -688,6 +709,8 @@ type sampleVariables struct {
 	EntryGeneration     *ebpf.Variable `ebpf:"entry_generation"`
 	EventCount          *ebpf.Variable `ebpf:"event_count"`
 	FieldType           *ebpf.Variable `ebpf:"field_type"`
+	FileOffset          *ebpf.Variable `ebpf:"file_offset"`
+	FileSystemOffset    *ebpf.Variable `ebpf:"file_system_offset"`
 	FindsFiles          *ebpf.Variable `ebpf:"finds_files"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
 	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
@@ -697,7 +720,10 @@ type sampleVariables struct {
 	HasPatterns         *ebpf.Variable `ebpf:"has_patterns"`
 	HasSkips            *ebpf.Variable `ebpf:"has_skips"`
 	HitsPerShard        *ebpf.Variable `ebpf:"hits_per_shard"`
+	InodeOffset         *ebpf.Variable `ebpf:"inode_offset"`
 	KeepsEntries        *ebpf.Variable `ebpf:"keeps_entries"`
+	MagicOffset         *ebpf.Variable `ebpf:"magic_offset"`
+	MappingEndOffset    *ebpf.Variable `ebpf:"mapping_end_offset"`
 	MaySleep            *ebpf.Variable `ebpf:"may_sleep"`
 	MostActions         *ebpf.Variable `ebpf:"most_actions"`
 	MostSteps           *ebpf.Variable `ebpf:"most_steps"`
@@ -713,6 +739,7 @@ type sampleVariables struct {
 	ReadLimit           *ebpf.Variable `ebpf:"read_limit"`
 	RecordType          *ebpf.Variable `ebpf:"record_type"`
 	RequestedEvent      *ebpf.Variable `ebpf:"requested_event"`
+	RunDelayOffset      *ebpf.Variable `ebpf:"run_delay_offset"`
 	SampleOneIn         *ebpf.Variable `ebpf:"sample_one_in"`
 	ShadowsPerCpu       *ebpf.Variable `ebpf:"shadows_per_cpu"`
 	ShardMask           *ebpf.Variable `ebpf:"shard_mask"`
@@ -725,6 +752,7 @@ type sampleVariables struct {
 	ThreadExecs         *ebpf.Variable `ebpf:"thread_execs"`
 	ThreadPointerOffset *ebpf.Variable `ebpf:"thread_pointer_offset"`
 	UnfollowedChildren  *ebpf.Variable `ebpf:"unfollowed_children"`
+	UserfaultOffset     *ebpf.Variable `ebpf:"userfault_offset"`
 	ValuesSize          *ebpf.Variable `ebpf:"values_size"`
 	WakeAt              *ebpf.Variable `ebpf:"wake_at"`
 	WatchMembers        *ebpf.Variable `ebpf:"watch_members"`

@@ -7,8 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
-	"golang.org/x/sys/unix"
 
 	"utrace/internal/backend"
 )
@@ -86,31 +84,6 @@ func (t *sampling) configure(b *blueprint) error {
 	t.sizeRing(b)
 	t.sizeCallTables(b)
 	return t.sizeTallies(b)
-}
-
-// configureReads settles how the program reads the target's memory.
-func (t *sampling) configureReads(b *blueprint) error {
-	// Calls and loops are told apart by a goroutine's stack bounds, or a return address.
-	readsMemory := t.tables.pairsCalls || t.tables.hasLoops || t.options.Stacks != backend.NoStacks ||
-		t.tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
-	maySleep := readsMemory && CanSleep()
-	allowSleep(b.Programs[sampleProgOnHit], maySleep)
-	b.settings[sampleVarMaySleep] = bit[uint32](maySleep)
-	t.reasons = newOutcomeReasons(maySleep)
-	return configureOffsets(b, t.tables)
-}
-
-func allowSleep(program *ebpf.ProgramSpec, allowed bool) {
-	if allowed {
-		program.Flags |= unix.BPF_F_SLEEPABLE
-		return
-	}
-	// The verifier objects to a helper that sleeps even where it is never reached.
-	for i := range program.Instructions {
-		if call := &program.Instructions[i]; call.IsBuiltinCall() && call.Constant == int64(asm.FnCopyFromUser) {
-			call.Constant = int64(asm.FnProbeReadUser)
-		}
-	}
 }
 
 func (t *sampling) open(objects *ebpf.Collection) (err error) {
