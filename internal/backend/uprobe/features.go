@@ -84,19 +84,6 @@ func CheckPerfLinks() error {
 	return nil
 }
 
-// CanSleep reports whether programs may wait for a page to be read in.
-func CanSleep() bool {
-	program, err := trivialProgram(ebpf.AttachNone, unix.BPF_F_SLEEPABLE)
-	return err == nil && program.Close() == nil
-}
-
-// CanReadKernel is false under the lockdown that keeps kernel memory confidential.
-func CanReadKernel() bool {
-	program, err := trivialProgram(ebpf.AttachNone, 0,
-		asm.Mov.Reg(asm.R1, asm.RFP), asm.Add.Imm(asm.R1, -8), asm.Mov.Imm(asm.R2, 8), asm.Mov.Imm(asm.R3, 0), asm.FnProbeReadKernel.Call())
-	return err == nil && program.Close() == nil
-}
-
 var uprobeEventType = sync.OnceValues(func() (uint64, error) {
 	text, err := os.ReadFile(uprobeSource)
 	if err != nil {

@@ -20,7 +20,7 @@ func (t *sampling) configureReads(b *blueprint) error {
 	readsMemory := t.tables.pairsCalls || t.tables.hasLoops || t.options.Stacks != backend.NoStacks ||
 		t.tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
 	// Without knowing where a page comes from, it is not safe to wait for it.
-	maySleep := readsMemory && canSleepAndReadKernel() && configureMappings(b, offsets) == nil
+	maySleep := readsMemory && canReadKernel(unix.BPF_F_SLEEPABLE) && configureMappings(b.settings, offsets) == nil
 	allowSleep(b.Programs[sampleProgOnHit], maySleep)
 	b.settings[sampleVarMaySleep] = bit[uint32](maySleep)
 	t.reasons = newOutcomeReasons(maySleep)
@@ -31,19 +31,23 @@ func (t *sampling) configureReads(b *blueprint) error {
 	return configureValueOffsets(b, t.tables, offsets)
 }
 
-func canSleepAndReadKernel() bool {
-	program, err := trivialProgram(ebpf.AttachNone, unix.BPF_F_SLEEPABLE, readsKernel...)
+// CanSleep reports whether programs may wait for a page to be read in.
+func CanSleep() bool {
+	return canReadKernel(unix.BPF_F_SLEEPABLE) && configureMappings(map[string]any{}, &offsets{}) == nil
+}
+
+// CanReadKernel is false under the lockdown that keeps kernel memory confidential.
+func CanReadKernel() bool { return canReadKernel(0) }
+
+func canReadKernel(programFlags uint32) bool {
+	program, err := trivialProgram(ebpf.AttachNone, programFlags,
+		asm.Mov.Reg(asm.R1, asm.RFP), asm.Add.Imm(asm.R1, -8), asm.Mov.Imm(asm.R2, 8), asm.Mov.Imm(asm.R3, 0),
+		asm.FnProbeReadKernel.Call())
 	return err == nil && program.Close() == nil
 }
 
-// readsKernel is the body of a program that lockdown may refuse.
-var readsKernel = asm.Instructions{
-	asm.Mov.Reg(asm.R1, asm.RFP), asm.Add.Imm(asm.R1, -8), asm.Mov.Imm(asm.R2, 8), asm.Mov.Imm(asm.R3, 0),
-	asm.FnProbeReadKernel.Call(),
-}
-
 // configureMappings serves bpf/read.h.
-func configureMappings(b *blueprint, offsets *offsets) (err error) {
+func configureMappings(settings map[string]any, offsets *offsets) (err error) {
 	for setting, member := range map[string]string{
 		sampleVarMappingEndOffset: "vm_area_struct.vm_end",
 		sampleVarUserfaultOffset:  "vm_area_struct.vm_userfaultfd_ctx",
@@ -52,7 +56,7 @@ func configureMappings(b *blueprint, offsets *offsets) (err error) {
 		sampleVarFileSystemOffset: "inode.i_sb",
 		sampleVarMagicOffset:      "super_block.s_magic",
 	} {
-		if b.settings[setting], err = offsets.of(member); err != nil {
+		if settings[setting], err = offsets.of(member); err != nil {
 			return err
 		}
 	}

@@ -61,7 +61,8 @@ func Run() []Finding {
 	_, btf := os.Stat("/sys/kernel/btf/vmlinux")
 	return slices.Concat(findings, links(), []Finding{
 		either("sleepable reads", uprobe.CanSleep(), "pages that the target has not touched can be read",
-			"a value on a page that the target has not touched is reported as unreadable", "Linux 6.0 can read it"),
+			"a value on a page that the target has not touched is reported as unreadable",
+			"Linux 6.0 can read it, with BTF and without confidentiality lockdown"),
 		either("lockdown", uprobe.CanReadKernel(), "does not restrict tracing",
 			"programs may not read kernel memory, which thread-locals need", "boot with lockdown=integrity instead of confidentiality"),
 		either("thread-locals", btf == nil, "the kernel has BTF", "without the kernel's BTF, thread-local variables cannot be read", "use a kernel with CONFIG_DEBUG_INFO_BTF"),
