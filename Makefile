@@ -13,7 +13,7 @@ FUZZTIME ?= 30s
 # Property tests draw the same inputs each time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build demo quick sort-tests test race transparency test-kernels
+.PHONY: build demo quick sort-tests test race transparency corpus test-kernels
 .PHONY: generate check-generated lint fuzz bench soak dist clean
 
 build:
@@ -47,6 +47,12 @@ transparency:
 	@.ci/setup transparency
 	$(AS_ROOT) go test -tags transparency -count=1 -parallel 2 -run Transparency $(value TESTFLAGS) \
 		./internal/dev/e2e -backend-flags='$(BACKEND)'
+
+# TESTFLAGS='-run Callgrind/jq'
+corpus:
+	@.ci/setup corpus
+	@.ci/corpus-programs
+	$(AS_ROOT) go test -tags corpus -count=1 -v -parallel 2 -timeout 30m $(value TESTFLAGS) ./internal/dev/corpus
 
 # GUESTS='6.1-amd64 6.12-amd64 6.1-arm64' RUN=TestName
 test-kernels:

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"utrace/internal/backend/uprobe/kernel"
 	"utrace/internal/plan"
 	"utrace/internal/resolve"
 	"utrace/internal/resolve/locate"
-	"utrace/internal/resolve/place"
 	"utrace/internal/spec"
 )
 
@@ -44,8 +44,7 @@ func (p *planFlags) build(probeTexts []string, scope locate.Scope) (*plan.Plan, 
 		return nil, err
 	}
 	options := p.options()
-	options.Scope, options.Placement = scope, place.HostOptions()
-	options.Placement.NoMove = p.Placement.NoMove
+	options.Scope, options.Placement.Costs = scope, kernel.Host().Assess
 	return resolve.Build(probes, options)
 }
 

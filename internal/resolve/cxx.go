@@ -49,16 +49,17 @@ func holdsCopy(f *binary.Function, at location) bool {
 
 // wrapsDestructor recognises a variant of a destructor that calls another of the
 // locations, or holds an inlined copy of one, before it frees the object or destroys
-// its virtual bases.
+// its virtual bases. With -Os, gcc makes every variant such a wrapper.
 func (s entrySelector) wrapsDestructor(f *binary.Function, locations []location) bool {
 	class, variant, ok := symname.Destructor(f.Name)
-	if !ok || variant > '1' {
+	if !ok || variant > '2' {
 		return false
 	}
 	targets := s.calls.Callees(f.Start)
 	return slices.ContainsFunc(locations, func(other location) bool {
 		if other.function == nil {
-			return holdsCopy(f, other) && isLaterVariant(other.inlined, class, variant)
+			// What the base variant holds inline is the destruction of another object.
+			return variant < '2' && holdsCopy(f, other) && isLaterVariant(other.inlined, class, variant)
 		}
 		return slices.Contains(targets, other.address) && isLaterVariant(other.function.Name, class, variant)
 	})

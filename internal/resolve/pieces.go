@@ -18,8 +18,10 @@ func (s entrySelector) accountForOffshoots(m *match, locations []location) {
 	for _, offshoot := range s.offshootsOf(locations) {
 		switch _, how := symname.Origin(offshoot.Name); how {
 		case symname.Resolver:
-			// C++ gives the IFUNC another name than the function.
-			if !slices.ContainsFunc(locations, func(at location) bool { return at.address == offshoot.Start }) {
+			// C++ gives the IFUNC another name than the function, and only the resolver's
+			// own name leads to its cold parts.
+			isKnown := slices.ContainsFunc(locations, func(at location) bool { return at.address == offshoot.Start })
+			if !isKnown || len(s.file.Functions().ColdParts(offshoot)) > 0 {
 				s.ifuncs.addImplementations(m, offshoot)
 			}
 		case symname.Vectorized, symname.Unknown:
@@ -92,8 +94,15 @@ func (t *target) buildsFuture(f *binary.Function) bool {
 	if data, err := t.file.DebugInfo(binary.OnDisk); err == nil {
 		if entry := t.file.EntryOf(data, f); entry.IsEntry && entry.Function.Entry.Type().Exists() {
 			result := entry.Function.Entry.Type().Name()
-			return strings.HasPrefix(result, "{async_") || strings.Contains(result, "dyn core::future::future::Future")
+			return strings.Contains(result, "{async_") || strings.Contains(result, "dyn core::future::future::Future")
 		}
+	}
+	// Old releases of rustc pass the closure to this function.
+	if slices.ContainsFunc(t.calls.Callees(f.Start), func(callee uint64) bool {
+		other := t.file.Functions().At(callee)
+		return other != nil && symname.Short(other.Name) == "core::future::from_generator"
+	}) {
+		return true
 	}
 	return t.code.OnlyMovesData(t.extent(f)) && t.file.Functions().HasClosure(f)
 }

@@ -17,8 +17,7 @@ func (s entrySelector) sharingNotes(locations []location) []string {
 	}
 	var notes []string
 	for _, at := range locations {
-		// An IFUNC has a note of its own.
-		if at.function == nil || at.function.IFunc {
+		if at.function == nil || !isCalled(at.function) {
 			continue
 		}
 		if others := s.otherNames(at.function, own); others != "" {
@@ -29,12 +28,16 @@ func (s entrySelector) sharingNotes(locations []location) []string {
 	return notes
 }
 
+// isCalled leaves out labels, IFUNCs, which have a note of their own, and cold parts, of
+// which the empty ones lie at the start of the next.
+func isCalled(f *binary.Function) bool { return !f.Untyped && !f.IFunc && f.Piece != symname.Cold }
+
 // otherNames lists a few of the functions at the address of f, less those of its event.
 func (s entrySelector) otherNames(f *binary.Function, own map[string]bool) string {
 	const most = 3
 	var names []string
 	for _, other := range s.file.Functions().Sharing(f.Start) {
-		if own[other.Name] || other.Untyped || other.Obsolete || other.IFunc || isSpellingOf(other.Name, f.Name) {
+		if own[other.Name] || !isCalled(other) || other.Obsolete || isSpellingOf(other.Name, f.Name) {
 			continue
 		}
 		name := s.names.shown(other.Name)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"utrace/internal/backend"
+	"utrace/internal/backend/uprobe/kernel"
 	"utrace/internal/resolve"
-	"utrace/internal/resolve/place"
 )
 
 // GroupKeys are what hits can be counted by, besides their values.
@@ -54,15 +54,10 @@ func checkGroupKeys(keys []string) error {
 // resolveOptions allows only the sites that are safe, and exact, in this run.
 func (c *Config) resolveOptions(t *target, link backend.LinkKind) resolve.Options {
 	options, gather := c.Resolve, c.Gather
-	options.Scope = t.fileScope()
-	options.Placement = place.HostOptions()
-	options.Placement.NoMove = c.Resolve.Placement.NoMove
+	options.Scope, options.CommandLine = t.fileScope(), t.Command
+	options.Placement.Costs = kernel.Host().Assess
 	options.Latency = options.Latency || gather.Slower > 0 || gather.Announce
 
-	// A kernel return probe overwrites the return address that leads to the caller.
-	if gather.Stacks != backend.NoStacks && options.Returns == resolve.AutoReturns {
-		options.Returns = resolve.InstructionReturns
-	}
 	// A call that faults before its probe can be added to a total, but it has
 	// no line, stack or group.
 	options.FaultsWatched = gather.OnlyTotals() && t.watchesFaults(link)

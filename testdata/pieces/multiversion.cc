@@ -4,13 +4,15 @@
 static long mixes;
 
 #ifdef __x86_64__
-__attribute__((target("sse4.2"), noinline)) int mix(int value) {
+__attribute__((target("sse4.2"))) int mix(int value) {
   TALLY(mixes);
   return value * 3;
 }
 __attribute__((target("default")))
+#else
+OUT_OF_LINE
 #endif
-OUT_OF_LINE int mix(int value) {
+int mix(int value) {
   TALLY(mixes);
   return value * 5;
 }

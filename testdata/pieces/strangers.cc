@@ -14,6 +14,11 @@ void mangled_copy(int n) { sink = n + 4; }
 OUT_OF_LINE void scalar_copy(int n) __asm__("_ZGVbN4v_scalar");
 void scalar_copy(int n) { sink = n + 5; }
 
+// An empty cold part has the address of the next.
+OUT_OF_LINE void plain_cold() __asm__("plain.cold");
+void plain_cold() { sink = 0; }
+void scalar_cold() __asm__("scalar.cold") __attribute__((alias("plain.cold")));
+
 int main() {
   for (int i = 0; i < opaque(3); i++)
     plain(i), mangled(i), scalar(i);

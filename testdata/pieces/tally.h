@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #define OUT_OF_LINE __attribute__((noinline))
-#define TALLY(counter) __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED)
+#define TALLY(counter) (*(volatile long *)&(counter) = *(volatile long *)&(counter) + 1)
 #define REPORT(name, counter) printf("%s %ld\n", name, counter)
 
 // Makes a value unknown to the optimizer.

@@ -50,6 +50,7 @@ const (
 )
 
 func offshootOfWord(word string) Offshoot {
+	word, _, _ = strings.Cut(word, "$") // mold names a stub in the PLT SYMBOL$plt
 	switch word {
 	case "_omp_fn", "_omp_cpyfn", "_loopfn", "omp_outlined", "omp_outlined_debug__", "omp_par", "cfi_jt", "org", "ifunc":
 		return Outlined

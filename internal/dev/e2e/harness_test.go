@@ -2,12 +2,7 @@
 package e2e
 
 import (
-	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/cilium/ebpf/features"
@@ -30,34 +25,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var buildBinary = sync.OnceValues(func() (string, error) {
-	if path := os.Getenv("UTRACE_BINARY"); path != "" {
-		return path, nil
-	}
-	// go test reuses a result until a file that the test looked at changes.
-	for _, folder := range []string{"cmd", "internal"} {
-		_ = filepath.WalkDir(filepath.Join(fixture.Root(), folder), func(string, fs.DirEntry, error) error { return nil })
-	}
-	path := filepath.Join(scratch, "utrace")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "utrace/cmd/utrace")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if messages, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building utrace: %w\n%s", err, messages)
-	}
-	return path, nil
-})
-
-// utracePath is the binary under test: $UTRACE_BINARY, or one built from this tree.
-func utracePath(t testing.TB) string {
-	t.Helper()
-	fixture.BeforeRunning(t)
-	path, err := buildBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // haveMultiLinks asks the kernel, not utrace.
 func haveMultiLinks() bool { return features.HaveBPFLinkUprobeMulti() == nil }
 
@@ -75,4 +42,9 @@ func eachLinkKind(t *testing.T, test func(t *testing.T, attachFlag string)) {
 			test(t, "--attach="+kind)
 		})
 	}
+}
+
+func utracePath(t testing.TB) string {
+	t.Helper()
+	return fixture.Utrace(t, scratch)
 }

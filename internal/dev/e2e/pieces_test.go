@@ -37,7 +37,10 @@ func TestUnknownPiecesMakeTheCountPartial(t *testing.T) {
 	for _, name := range []string{"plain", "mangled", "scalar", "plain.novel", "mangled.novel", "mangled(int).novel"} {
 		args = append(args, "-e", "strangers:"+name)
 	}
-	rows := statJSON(t, append(args, "--", program)...)
+	rows, notes := statWithNotes(t, append(args, "--", program)...)
+	if strings.Contains(notes, "shares code") {
+		t.Errorf("cold parts at one address are no shared function:\n%s", notes)
+	}
 	for name, cause := range map[string]string{"plain": "unknown suffix", "mangled": "unknown suffix", "scalar": "several calls"} {
 		if row := rows["strangers:"+name]; row.Count != 3 || row.Status != "partial" || !strings.Contains(row.Reason, cause) {
 			t.Errorf("%s: %+v; want 3, and partial because of %q", name, row, cause)

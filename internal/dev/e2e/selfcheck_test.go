@@ -34,6 +34,7 @@ func TestGoThatChecksItsHashIsLeftAlone(t *testing.T) {
 	}
 	t.Setenv("GODEBUG", "")
 	wantRefusedForItsHash(t, 3, probes(builtIn, builtIn)...)
+	wantRefusedForItsHash(t, 3, probes(plainBuild, "env", "GODEBUG=fips140=only", plainBuild)...)
 	if rows, notes := statWithNotes(t, probes(plainBuild, plainBuild)...); rows["inside"].Count < 3 || strings.Contains(notes, "hash") {
 		t.Errorf("without the check: %s", notes)
 	}

@@ -15,7 +15,9 @@ import (
 func (c *CallTargets) Implementations(resolver Function) (found []uint64, complete bool) {
 	const helperDepth = 1
 	s := choices{CallTargets: c}
-	s.addFormed(c.sized(resolver).bounds(), helperDepth)
+	for _, part := range append([]Range{c.sized(resolver).bounds()}, resolver.Cold...) {
+		s.addFormed(part, helperDepth)
+	}
 	slices.Sort(s.found)
 	return slices.Compact(s.found), !s.incomplete
 }
