@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"utrace/internal/binary/object"
+	"utrace/internal/cli/keeper"
 	"utrace/internal/render"
 	"utrace/internal/run/process"
 )
@@ -46,6 +47,9 @@ func commands() []command {
 }
 
 func main() {
+	if keeper.Serve() {
+		return
+	}
 	var status int
 	err := object.Reading(func() (err error) {
 		status, err = dispatch(os.Args[1:])

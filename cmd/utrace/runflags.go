@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"utrace/internal/backend"
+	"utrace/internal/cli/keeper"
 	"utrace/internal/cli/signals"
 	"utrace/internal/cli/stdio"
 	"utrace/internal/run"
@@ -91,7 +92,7 @@ func (r *runFlags) prepare(command []string) (*foregroundRun, error) {
 }
 
 func (f *foregroundRun) start(warn func(message string)) (*run.Session, error) {
-	return f.Start(f.interrupted, run.Hooks{Warn: warn, Starting: f.relay.To})
+	return f.Start(f.interrupted, run.Hooks{Warn: warn, Starting: f.relay.To, Keep: keeper.Start})
 }
 
 // close comes last, and does not return if Ctrl-C has ended the job and there is

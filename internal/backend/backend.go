@@ -4,6 +4,7 @@
 package backend
 
 import (
+	"os"
 	"time"
 
 	"utrace/internal/plan"
@@ -54,6 +55,9 @@ const AllProcesses = 0
 type Attachment interface {
 	// Release removes them, in the background.
 	Release()
+	// HandOver gives them to the caller: they last, also beyond Close, until every
+	// copy of these descriptors is closed.
+	HandOver() []*os.File
 }
 
 // Membership keeps the processes that Options.Scope counts hits of.

@@ -3,6 +3,8 @@ package plan
 import (
 	"os"
 	"syscall"
+
+	"utrace/internal/reason"
 )
 
 // File is a probed inode; a plan holds each once.
@@ -13,6 +15,14 @@ type File struct {
 	Opened os.FileInfo
 	// BeyondCommand marks a file that the traced command is not linked with.
 	BeyondCommand bool
+	// ByName marks a file that a short name has led to, not a path.
+	ByName bool
+	// Host marks the host's own file, where the scope is a group of processes.
+	Host bool
+	// Process, if not 0, is one in whose own file system Path is meant.
+	Process int
+	// Doubts say why events with sites here may miss hits in other files.
+	Doubts []reason.Reason
 }
 
 // Overwritten reports whether the sites' offsets may now mean other code.

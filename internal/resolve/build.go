@@ -71,7 +71,7 @@ func Build(probes []spec.Probe, options Options) (*plan.Plan, error) {
 	shareSemaphores(built.Events)
 	built.Files, built.Notes = filesOf(built.Events), files.locator.Notes
 	for file, r := range files.resolvers {
-		r.planned.BeyondCommand = files.locator.IsBeyondCommand(file)
+		describeFile(built, r.planned, file, files.locator)
 	}
 	files.locator.CloseUnless(func(file *object.File) bool {
 		r := files.resolvers[file]

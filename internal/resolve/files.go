@@ -93,7 +93,7 @@ func (s *fileSet) indexedFiles(name string, notFound error) ([]*object.File, err
 func (s *fileSet) openIndexed(installed []index.File) ([]*object.File, error) {
 	var files []*object.File
 	for _, file := range installed {
-		opened, err := s.locator.Open(file.Path)
+		opened, err := s.locator.OpenInstalled(file.Path)
 		if err != nil {
 			return nil, err
 		}

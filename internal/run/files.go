@@ -1,10 +1,13 @@
 package run
 
 import (
+	"os"
 	"slices"
 	"sync"
+	"syscall"
 
 	"utrace/internal/backend"
+	"utrace/internal/host/inode"
 	"utrace/internal/plan"
 	"utrace/internal/reason"
 	"utrace/internal/result"
@@ -14,18 +17,30 @@ import (
 type fileWatch struct {
 	plan  *plan.Plan
 	notes *notes
+	// fixed marks a scope that no new process joins. Its processes keep their files.
+	fixed bool
 
 	// mutex also holds up every other check until an overwritten file's probes are gone.
 	mutex sync.Mutex
 	// attacher is nil until the plan is loaded.
 	attacher    backend.Attacher
 	overwritten []*plan.File
+	// named has the files that their path led to at the start, with their latest state.
+	named map[*plan.File]os.FileInfo
 }
 
 // begin comes before the first probe is attached.
 func (w *fileWatch) begin(attacher backend.Attacher) {
 	w.mutex.Lock()
-	w.attacher = attacher
+	w.attacher, w.named = attacher, map[*plan.File]os.FileInfo{}
+	for _, file := range w.plan.Files {
+		for _, doubt := range file.Doubts {
+			w.gapIn(file, doubt)
+		}
+		if now, err := os.Stat(file.Path); err == nil && os.SameFile(now, file.Opened) {
+			w.named[file] = now
+		}
+	}
 	w.mutex.Unlock()
 	w.check()
 }
@@ -43,12 +58,46 @@ func (w *fileWatch) check() {
 	}
 }
 
-// end says why hits may have happened in another file than the probed one.
+// checkNames notices that a process which starts now would run another file than
+// the probed one.
+func (w *fileWatch) checkNames() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for file, before := range w.named {
+		now, err := os.Stat(file.Path)
+		switch {
+		case err != nil || w.fixed:
+			continue
+		case changeTime(now) != changeTime(before) && inode.CopiedUp(file.Descriptor):
+			w.gapIn(file, reason.FileReplaced.Becausef(
+				"overlayfs copied %s up during the run; processes that start after that are not probed", file.Path))
+		case !os.SameFile(now, before):
+			w.gapIn(file, reason.FileReplaced.Because(replacedText(file)))
+		default:
+			w.named[file] = now
+			continue
+		}
+		delete(w.named, file)
+	}
+}
+
+func changeTime(info os.FileInfo) syscall.Timespec { return info.Sys().(*syscall.Stat_t).Ctim }
+
+func replacedText(file *plan.File) string {
+	return file.Path + " was deleted or replaced during the run; a new file of that name is not probed"
+}
+
+func (w *fileWatch) gapIn(file *plan.File, why reason.Reason) {
+	w.notes.Gap(func(site *plan.Site) bool { return site.File == file }, why)
+}
+
+// end notes the files that have lost their names, unless a status says so already.
 func (w *fileWatch) end() {
 	w.check()
+	w.checkNames()
 	for _, file := range w.plan.Files {
-		if file.Replaced() {
-			w.notes.note(file.Path + " was deleted or replaced during the run; a new file of that name is not probed")
+		if file.Replaced() && !w.notes.hasGap(reason.FileReplaced.Because(replacedText(file))) {
+			w.notes.note(replacedText(file))
 		}
 	}
 }

@@ -24,6 +24,8 @@ type Hooks struct {
 	Warn func(message string)
 	// Starting gets the command just before it is let go.
 	Starting func(*process.Command)
+	// Keep is for a front end that exits soon after the session.
+	Keep Keeper
 }
 
 // Session is a Run in progress.
@@ -36,6 +38,8 @@ type Session struct {
 	scope   *scope
 	files   *fileWatch
 	notes   *notes
+	// coverage is nil until the probes are attached.
+	coverage *coverage
 
 	started   time.Time
 	startTime uint64
@@ -55,12 +59,12 @@ type Session struct {
 // When ctx ends, so does the session; a traced command first gets a moment to
 // exit. The command itself is left to run.
 func (r *Run) Start(ctx context.Context, hooks Hooks) (*Session, error) {
-	s := &Session{notes: &notes{warn: hooks.Warn}, interrupted: ctx.Done(), ended: make(chan struct{})}
+	s := &Session{notes: &notes{warn: hooks.Warn, plan: r.Plan}, interrupted: ctx.Done(), ended: make(chan struct{})}
 	if hooks.Warn == nil {
 		s.notes.warn = s.notes.note
 	}
-	s.files = &fileWatch{plan: r.Plan, notes: s.notes}
-	err := s.attach(r)
+	s.files = &fileWatch{plan: r.Plan, notes: s.notes, fixed: r.target.isFixed()}
+	err := s.attach(r, hooks.Keep)
 	if err == nil && s.command != nil {
 		err = s.releaseCommand(hooks.Starting)
 	}
@@ -74,7 +78,7 @@ func (r *Run) Start(ctx context.Context, hooks Hooks) (*Session, error) {
 	return s, nil
 }
 
-func (s *Session) attach(r *Run) (err error) {
+func (s *Session) attach(r *Run, keep Keeper) (err error) {
 	if t := r.target; len(t.Command) > 0 {
 		if s.command, err = process.Hold(t.commandPath, t.Command, t.user, descriptorsOf(r.Plan)); err != nil {
 			return err
@@ -108,6 +112,7 @@ func (s *Session) attach(r *Run) (err error) {
 		return err
 	}
 	s.started = time.Now()
+	s.coverage = watchCoverage(s.scope, keep)
 	return nil
 }
 
@@ -126,6 +131,9 @@ func (s *Session) abandon() {
 	close(s.ended)
 	if s.scope != nil {
 		s.scope.end()
+	}
+	if s.coverage != nil {
+		s.coverage.end(s.tracer)
 	}
 	if s.command != nil {
 		s.command.Abandon()
@@ -172,6 +180,9 @@ func (s *Session) Quit() bool {
 // Snapshot is the results so far.
 func (s *Session) Snapshot() (*result.Snapshot, error) {
 	final := isClosed(s.ended)
+	if !final {
+		s.coverage.refresh()
+	}
 	snapshot, err := s.tracer.Snapshot()
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ func (s *Session) supervise(t *target, stop <-chan struct{}) {
 	s.stopErr = s.tracer.Stop()
 	stopWatching()
 	s.scope.end()
+	s.coverage.end(s.tracer)
 	close(s.ended)
 }
 
@@ -38,6 +39,7 @@ func (s *Session) awaitEnd(t *target, exited, stop <-chan struct{}) {
 		case <-checks.C:
 			s.files.check()
 			s.scope.check()
+			s.coverage.check()
 			guard.check()
 			continue
 		case <-interrupted:

@@ -110,8 +110,11 @@ func (t *target) fileScope() locate.Scope {
 	if t.TracesCommand() {
 		return locate.Scope{Command: t.commandPath}
 	}
-	return locate.Scope{PIDs: t.processes(), Gathered: t.Follow || t.cgroup != nil}
+	return locate.Scope{PIDs: t.processes(), Gathered: t.Follow || t.cgroup != nil, Named: t.livePIDs()}
 }
+
+// isFixed reports whether no process can join those that are traced.
+func (t *target) isFixed() bool { return len(t.live) > 0 && !t.Follow }
 
 // processes lists the live processes that the request covers now, except under All.
 func (t *target) processes() []int {

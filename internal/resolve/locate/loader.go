@@ -23,6 +23,8 @@ type dependent struct {
 type need struct {
 	name           string
 	folders, rpath []string
+	// musl is the program's loader, if that is musl's.
+	musl string
 }
 
 // Libraries returns what the loader would load for file, in its order.
@@ -39,7 +41,7 @@ func (l *Locator) neededNamed(program *object.File, name string) []*object.File 
 		return nil
 	}
 	for n := range l.needs(program) {
-		if !NamesFile(name, filepath.Base(n.name)) {
+		if !namesLoaded(name, filepath.Base(n.name)) {
 			continue
 		}
 		if files := l.resolve(n); len(files) > 0 {
@@ -53,12 +55,13 @@ func (l *Locator) neededNamed(program *object.File, name string) []*object.File 
 func (l *Locator) needs(program *object.File) iter.Seq[need] {
 	return func(yield func(need) bool) {
 		var queue []need
-		seen := map[string]bool{}
+		seen, musl := map[string]bool{}, muslLoader(program)
 		add := func(d dependent, names []string) bool {
 			folders, rpath := d.searchPath()
 			for _, name := range names {
-				if name = expand(name, d.file); !seen[name] {
-					seen[name], queue = true, append(queue, need{name, folders, rpath})
+				name = expand(name, d.file)
+				if !seen[name] {
+					seen[name], queue = true, append(queue, need{name, folders, rpath, musl})
 					if !yield(queue[len(queue)-1]) {
 						return false
 					}
@@ -68,8 +71,7 @@ func (l *Locator) needs(program *object.File) iter.Seq[need] {
 		}
 		names := program.DynamicStrings(elf.DT_NEEDED)
 		if interpreter := program.Interpreter(); interpreter != "" {
-			preloaded := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ' ' || r == ':' })
-			names = slices.Concat(preloaded, names, []string{interpreter})
+			names = slices.Concat(preloads(os.Getenv("LD_PRELOAD"), ""), names, []string{interpreter})
 		}
 		for more := add(dependent{file: program}, names); more && len(queue) > 0; queue = queue[1:] {
 			if files := l.resolve(queue[0]); len(files) > 0 {
@@ -127,7 +129,11 @@ func (l *Locator) resolve(n need) []*object.File {
 	if strings.Contains(n.name, "/") {
 		return l.usable(n.name)
 	}
-	return l.search(n.folders, func(base string) bool { return base == n.name }, func(string) []string { return []string{n.name} })
+	if n.musl != "" && muslProvides(n.name) {
+		return l.usable(n.musl)
+	}
+	wanted := func(base string) bool { return base == n.name }
+	return l.search(n.musl, n.folders, wanted, func(string) []string { return []string{n.name} })
 }
 
 // installedNamed finds a library that the program, which may be nil, could dlopen.
@@ -137,7 +143,7 @@ func (l *Locator) installedNamed(program *object.File, name string) []*object.Fi
 		folders, _ = dependent{file: program}.searchPath()
 	}
 	wanted := func(base string) bool { return NamesFile(name, base) }
-	return l.search(folders, wanted, func(folder string) []string {
+	return l.search(muslLoader(program), folders, wanted, func(folder string) []string {
 		entries, _ := os.ReadDir(filepath.Clean(folder)) // the loader too passes over what it cannot read
 		var bases []string
 		for _, entry := range entries {
@@ -149,8 +155,11 @@ func (l *Locator) installedNamed(program *object.File, name string) []*object.Fi
 	})
 }
 
-// search tries folders, the loader's cache and the system's folders in turn.
-func (l *Locator) search(folders []string, wanted func(base string) bool, basesIn func(folder string) []string) []*object.File {
+// search tries folders, the loader's cache and the system's folders in turn;
+// or, if musl is the path of that loader, the folders that it has in their place.
+func (l *Locator) search(
+	musl string, folders []string, wanted func(base string) bool, basesIn func(folder string) []string,
+) []*object.File {
 	inFirst := func(folders []string) []*object.File {
 		for _, folder := range folders {
 			var files []*object.File
@@ -165,6 +174,9 @@ func (l *Locator) search(folders []string, wanted func(base string) bool, basesI
 	}
 	if files := inFirst(folders); len(files) > 0 {
 		return files
+	}
+	if musl != "" {
+		return inFirst(muslFolders(musl))
 	}
 	if l.cache == nil {
 		l.cache = readLoaderCache()

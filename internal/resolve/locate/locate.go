@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,6 +27,8 @@ type Scope struct {
 	PIDs []int
 	// Gathered marks PIDs that the user did not each name, so some may have exited.
 	Gathered bool
+	// Named are the processes that the others were gathered from, if any.
+	Named []int
 	// AnyMachine admits files that this machine cannot run.
 	AnyMachine bool
 }
@@ -34,7 +37,11 @@ type Scope struct {
 type Locator struct {
 	scope     Scope
 	processes []*process
-	opened    map[identity]*object.File
+	// opened may have several names for a file, as overlay mounts give it.
+	opened map[identity]*object.File
+	// originals has, for a mapped file, the one that overlayfs may have copied it from.
+	originals map[identity]*object.File
+	origins   map[*object.File]*Origin
 	targets   map[string][]*object.File
 	cache     *loaderCache
 	// Notes say which targets the traced program does not use.
@@ -43,7 +50,10 @@ type Locator struct {
 
 // New reads the memory maps of the scope's processes.
 func New(scope Scope) (*Locator, error) {
-	l := &Locator{scope: scope, opened: map[identity]*object.File{}, targets: map[string][]*object.File{}}
+	l := &Locator{
+		scope: scope, opened: map[identity]*object.File{}, originals: map[identity]*object.File{},
+		origins: map[*object.File]*Origin{}, targets: map[string][]*object.File{},
+	}
 	for _, pid := range scope.PIDs {
 		p, err := readProcess(pid)
 		if err != nil && l.hasLeft(pid) {
@@ -70,12 +80,15 @@ func (l *Locator) Close() {
 
 // CloseUnless gives back the descriptors of files that were only looked at.
 func (l *Locator) CloseUnless(keep func(*object.File) bool) {
-	for id, file := range l.opened {
-		if !keep(file) {
+	closed := map[*object.File]bool{}
+	maps.DeleteFunc(l.opened, func(_ identity, file *object.File) bool {
+		if !closed[file] && !keep(file) {
 			file.Close()
-			delete(l.opened, id)
+			closed[file] = true
 		}
-	}
+		return closed[file]
+	})
+	clear(l.originals)
 	clear(l.targets)
 }
 
@@ -100,6 +113,12 @@ func (l *Locator) Open(target string) ([]*object.File, error) {
 	if len(files) == 0 && err == nil {
 		files, err = l.onDisk(target)
 	}
+	if err == nil && !strings.Contains(target, "/") {
+		files, err = l.withoutHostFiles(target, files)
+		for _, file := range files {
+			l.origin(file).ByName = true
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -107,15 +126,18 @@ func (l *Locator) Open(target string) ([]*object.File, error) {
 	return files, nil
 }
 
-// Mapped returns the code files of the traced processes that can be opened.
+// Mapped returns the code files of the traced processes that can be opened,
+// and in a scope of containers only their own.
 func (l *Locator) Mapped() []*object.File {
 	var files []*object.File
 	for _, p := range l.processes {
 		for _, m := range p.mappings {
-			if file, err := l.openMapping(p, m); err == nil {
-				files = appendNew(files, file)
-			}
+			candidates, _ := l.filesBehind(p, m)
+			files = appendNew(files, candidates...)
 		}
+	}
+	if l.ofContainers() {
+		files = slices.DeleteFunc(files, func(file *object.File) bool { return l.OriginOf(file).Host })
 	}
 	return files
 }
@@ -157,7 +179,8 @@ func (l *Locator) onDisk(target string) ([]*object.File, error) {
 	}
 	if files := l.installedNamed(program, target); len(files) > 0 {
 		if program != nil && program.Interpreter() == "" {
-			l.Notes = append(l.Notes, fmt.Sprintf("%s is linked statically and does not load %s; to probe its own copy, make it the target",
+			l.Notes = append(l.Notes, fmt.Sprintf(
+				"%s is linked statically and does not load %s; to probe its own copy, make it the target",
 				program.Path, files[0].Path))
 		}
 		return files, nil

@@ -17,14 +17,14 @@ func (l *Locator) inProcesses(target string) ([]*object.File, error) {
 	var files []*object.File
 	for _, p := range l.processes {
 		for _, m := range p.mappingsOf(target) {
-			file, err := l.openMapping(p, m)
+			candidates, err := l.filesBehind(p, m)
 			if err != nil && l.hasLeft(p.pid) {
 				continue
 			}
 			if err != nil {
 				return nil, err
 			}
-			files = appendNew(files, file)
+			files = appendNew(files, candidates...)
 		}
 	}
 	if len(files) > 0 || len(l.processes) == 0 {
@@ -55,10 +55,44 @@ func (l *Locator) openMapping(p *process, m mapping) (*object.File, error) {
 	return l.adopt(descriptor, m.path)
 }
 
+// filesBehind returns the file that is mapped, or two of which it is one.
+func (l *Locator) filesBehind(p *process, m mapping) ([]*object.File, error) {
+	descriptor, err := p.open(m)
+	if err != nil {
+		return nil, err
+	}
+	id, _ := identify(descriptor)
+	original, known := l.originals[id]
+	if !known {
+		original = l.original(p, m, descriptor)
+		l.originals[id] = original
+	}
+	file, err := l.adopt(descriptor, m.path)
+	if err != nil {
+		return nil, err
+	}
+	files := []*object.File{file}
+	if original != nil {
+		files = appendNew(files, original)
+	}
+	for _, file := range files {
+		l.noteOrigin(file, p, m.path)
+	}
+	return files, nil
+}
+
+// isMapped opens what the maps show under the file's number, which a snapshot of
+// it has too.
 func (l *Locator) isMapped(file *object.File) bool {
 	id, _ := identify(file.Descriptor())
 	return slices.ContainsFunc(l.processes, func(p *process) bool {
-		return slices.ContainsFunc(p.mappings, func(m mapping) bool { return m.inode == id.inode })
+		return slices.ContainsFunc(p.mappings, func(m mapping) bool {
+			if uint32(m.inode) != uint32(id.inode) {
+				return false
+			}
+			files, err := l.filesBehind(p, m)
+			return err != nil || slices.Contains(files, file)
+		})
 	})
 }
 
@@ -85,6 +119,7 @@ func (l *Locator) unmappedIn(p *process, target string) *object.File {
 	for _, path := range paths {
 		if descriptor, err := p.openInRoot(path); err == nil {
 			if file, err := l.adopt(descriptor, path); err == nil {
+				l.noteOrigin(file, p, path)
 				return file
 			}
 		}
@@ -98,7 +133,7 @@ func (p *process) mappingsOf(target string) []mapping {
 	}
 	found := p.mappingsWhere(func(m mapping) bool {
 		base := filepath.Base(m.path)
-		return NamesFile(target, base) || NamesFile(target, strings.TrimPrefix(base, "memfd:"))
+		return namesLoaded(target, base) || NamesFile(target, strings.TrimPrefix(base, "memfd:"))
 	})
 	if len(found) > 0 {
 		return found

@@ -15,11 +15,14 @@ import (
 	"utrace/internal/binary/isa"
 	"utrace/internal/binary/object"
 	"utrace/internal/dwarf/debugfile"
+	"utrace/internal/host/inode"
+	"utrace/internal/reason"
 )
 
 // Without O_NONBLOCK a FIFO would hang the open.
 const openFlags = os.O_RDONLY | unix.O_NONBLOCK | unix.O_CLOEXEC | unix.O_NOCTTY
 
+// identity is a file as stat or the maps name it. One file can have several.
 type identity struct{ device, inode uint64 }
 
 func identify(descriptor *os.File) (identity, error) {
@@ -30,7 +33,7 @@ func identify(descriptor *os.File) (identity, error) {
 
 func (l *Locator) openPath(path string) (*object.File, error) {
 	descriptor, err := os.OpenFile(path, openFlags, 0)
-	if pathError := (*fs.PathError)(nil); errors.As(err, &pathError) {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("%s: %w", path, pathError.Err)
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
@@ -58,8 +61,27 @@ func (l *Locator) adopt(descriptor *os.File, path string) (*object.File, error) 
 		file.Close()
 		return nil, err
 	}
-	l.opened[id] = file
-	return file, nil
+	l.opened[id] = l.firstOpened(file)
+	return l.opened[id], nil
+}
+
+// firstOpened returns file, or closes it and returns the one that was opened
+// before with the same inode. Probing both would count each hit twice.
+func (l *Locator) firstOpened(file *object.File) *object.File {
+	for _, other := range l.opened {
+		if other.Opened().Size() != file.Opened().Size() {
+			continue
+		}
+		same, err := inode.Same(other.Descriptor(), file.Descriptor())
+		if err != nil {
+			l.doubt(file, reason.UnknownFile.Becausef("hits in %s may count twice: %v", file.Path, err))
+		}
+		if same {
+			file.Close()
+			return other
+		}
+	}
+	return file
 }
 
 func (l *Locator) checkRunnable(file *object.File) error {

@@ -41,14 +41,27 @@ func readProcess(pid int) (*process, error) {
 	case len(code) == 0:
 		return nil, fmt.Errorf("process %d runs no program: it has exited, or is a kernel thread", pid)
 	}
-	return &process{pid: pid, folder: folder, mappings: distinctFiles(code)}, nil
+	p := &process{pid: pid, folder: folder}
+	p.mappings = distinctFiles(append(code, p.dataOfLoadedFiles()...))
+	return p, nil
+}
+
+// dataOfLoadedFiles leads to a program or library whose code has been moved to
+// other memory, as for huge pages.
+func (p *process) dataOfLoadedFiles() []procfs.Mapping {
+	executable := p.executable()
+	return slices.DeleteFunc(procfs.All(p.pid), func(m procfs.Mapping) bool {
+		return !m.Writable || m.Path != executable && !strings.Contains(filepath.Base(m.Path)+".", ".so.")
+	})
 }
 
 func distinctFiles(code []procfs.Mapping) []mapping {
 	var mappings []mapping
 	for _, region := range code {
-		m := mapping{fileLink: region.FileLink(), path: region.Path, identity: identity{device: region.Device, inode: region.Inode}}
-		seen := slices.ContainsFunc(mappings, func(other mapping) bool { return other.identity == m.identity && other.path == m.path })
+		m := mapping{fileLink: region.FileLink(), path: region.Path, identity: identity{region.Device, region.Inode}}
+		seen := slices.ContainsFunc(mappings, func(other mapping) bool {
+			return other.identity == m.identity && other.path == m.path
+		})
 		if strings.HasPrefix(m.path, "/") && !seen {
 			mappings = append(mappings, m)
 		}

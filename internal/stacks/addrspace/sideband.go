@@ -42,10 +42,15 @@ type change struct {
 	time        uint64
 	pid, parent uint32
 	mapping     procfs.Mapping
+	shared      bool
+	// name is the program that was executed.
+	name string
 }
 
 // sideBand is a set of perf events that count nothing, with one ring per CPU.
 type sideBand struct {
+	// withData adds the mappings that hold no code.
+	withData    bool
 	descriptors []int
 	rings       [][]byte
 }
@@ -75,7 +80,7 @@ func (b *sideBand) open(threads []int, cpus, size int) error {
 	for cpu := range cpus {
 		owner := -1
 		for _, thread := range threads {
-			descriptor, err := openEvent(thread, cpu)
+			descriptor, err := b.openEvent(thread, cpu)
 			// The thread has ended, or the CPU is offline.
 			if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENODEV) {
 				continue
@@ -96,7 +101,7 @@ func (b *sideBand) open(threads []int, cpus, size int) error {
 	return nil
 }
 
-func openEvent(thread, cpu int) (int, error) {
+func (b *sideBand) openEvent(thread, cpu int) (int, error) {
 	attributes := unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_SOFTWARE,
 		Config:      unix.PERF_COUNT_SW_DUMMY,
@@ -105,6 +110,9 @@ func openEvent(thread, cpu int) (int, error) {
 		Clockid:     unix.CLOCK_MONOTONIC,
 		Bits: unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitUseClockID |
 			unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask,
+	}
+	if b.withData {
+		attributes.Bits |= unix.PerfBitMmapData
 	}
 	return unix.PerfEventOpen(&attributes, thread, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 }
@@ -127,7 +135,7 @@ func (b *sideBand) close() {
 	for _, descriptor := range b.descriptors {
 		_ = unix.Close(descriptor)
 	}
-	*b = sideBand{}
+	b.descriptors, b.rings = nil, nil
 }
 
 // appendChanges empties the rings.
@@ -160,9 +168,11 @@ func appendRecords(changes []change, records []byte) []change {
 		c := change{time: all.U64(), pid: body.U32()}
 		switch {
 		case kind == unix.PERF_RECORD_MMAP2:
-			c.kind, c.mapping = mapped, parseMapping(&body)
+			c.kind = mapped
+			c.mapping, c.shared = parseMapping(&body)
 		case kind == unix.PERF_RECORD_COMM && flags&unix.PERF_RECORD_MISC_COMM_EXEC != 0:
-			c.kind = executed
+			body.Skip(4) // The thread.
+			c.kind, c.name = executed, body.CString()
 		case kind == unix.PERF_RECORD_FORK:
 			c.kind, c.parent = forked, body.U32()
 		case kind == unix.PERF_RECORD_EXIT:
@@ -178,12 +188,15 @@ func appendRecords(changes []change, records []byte) []change {
 	return changes
 }
 
-func parseMapping(c *cursor.Cursor) procfs.Mapping {
+func parseMapping(c *cursor.Cursor) (m procfs.Mapping, shared bool) {
 	c.Skip(4) // The thread.
-	start, length, offset := c.U64(), c.U64(), c.U64()
-	c.Skip(8) // The device, which on btrfs and overlayfs is not the one that stat gives.
-	inode := c.U64()
-	c.Skip(16) // The inode's generation, protection and flags.
-	path := strings.TrimSuffix(c.CString(), procfs.DeletedSuffix)
-	return procfs.Mapping{Start: start, End: start + length, Offset: offset, Inode: inode, Path: strings.Clone(path)}
+	m.Start = c.U64()
+	m.End, m.Offset = m.Start+c.U64(), c.U64()
+	// On btrfs and overlayfs the device is not the one that stat gives.
+	m.Device, m.Inode = unix.Mkdev(c.U32(), c.U32()), c.U64()
+	c.Skip(8) // The inode's generation.
+	protection, flags := c.U32(), c.U32()
+	m.Writable, m.Executable = protection&unix.PROT_WRITE != 0, protection&unix.PROT_EXEC != 0
+	m.Path = strings.TrimSuffix(c.CString(), procfs.DeletedSuffix)
+	return m, flags&unix.MAP_SHARED != 0
 }
