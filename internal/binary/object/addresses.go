@@ -21,10 +21,10 @@ func (f *File) AddressesOf(names ...string) []uint64 {
 		}
 		if i := slices.Index(names, string(nameAt(table, uint64(binary.LittleEndian.Uint32(entries))))); i >= 0 {
 			addresses[i] = binary.LittleEndian.Uint64(entries[8:])
+			if !slices.Contains(addresses, 0) {
+				return addresses
+			}
 		}
 	}
-	if slices.Contains(addresses, 0) {
-		return nil
-	}
-	return addresses
+	return nil
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -47,10 +48,16 @@ func TestChildOfAProgramThatWasLetGoIsReported(t *testing.T) {
 
 func TestScriptThatLooksForADebuggerSeesNone(t *testing.T) {
 	t.Parallel()
-	program := buildFamily(t)
-	rows, left := statOf(t, "-e", "t="+program+":tick", "--", "sh", "-c", `grep TracerPid /proc/$$/status; "$0" fork 4`, program)
-	if wantCount(t, rows, "t", 4); left.Stdout != "TracerPid:\t0\n" {
-		t.Errorf("%+v", left)
+	const text = `grep TracerPid /proc/$$/status; "$1" fork 4`
+	program, script := buildFamily(t), filepath.Join(t.TempDir(), "script")
+	if err := os.WriteFile(script, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range [][]string{{"sh", "-c", text, "sh", program}, {"sh", "-e", script, program}} {
+		rows, left := statOf(t, append([]string{"-e", "t=" + program + ":tick", "--"}, command...)...)
+		if wantCount(t, rows, "t", 4); left.Stdout != "TracerPid:\t0\n" {
+			t.Errorf("%q: %+v", command, left)
+		}
 	}
 }
 

@@ -62,11 +62,11 @@ func idsIn(folder string) (ids []int) {
 // of a live thread: once the main one exits, the process's own is empty.
 func Code(pid int) (mappings []Mapping, folder string, err error) {
 	folder = "/proc/" + strconv.Itoa(pid)
-	text, err := os.ReadFile(folder + "/maps")
+	text, err := read(folder + "/maps")
 	if len(text) == 0 {
 		for _, thread := range Threads(pid) {
 			folder = "/proc/" + strconv.Itoa(thread)
-			if text, err = os.ReadFile(folder + "/maps"); len(text) > 0 {
+			if text, err = read(folder + "/maps"); len(text) > 0 {
 				break
 			}
 		}
@@ -76,7 +76,7 @@ func Code(pid int) (mappings []Mapping, folder string, err error) {
 
 // All returns every mapping of a thread's process; none if it is gone.
 func All(tid int) []Mapping {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(tid) + "/maps")
+	text, _ := read("/proc/" + strconv.Itoa(tid) + "/maps")
 	return parseMaps(string(text), "")
 }
 

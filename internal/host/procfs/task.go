@@ -2,7 +2,6 @@ package procfs
 
 import (
 	"bytes"
-	"os"
 	"strconv"
 	"strings"
 
@@ -26,7 +25,7 @@ func TaskOf(tid int) Task {
 	// These count from the state, which follows the name.
 	const parent, flags, threads, pending = 1, 6, 17, 28
 	const exiting, signalled = 0x4, 0x400
-	text, _ := os.ReadFile(File(tid, "task/"+strconv.Itoa(tid)+"/stat"))
+	text, _ := read(File(tid, "task/"+strconv.Itoa(tid)+"/stat"))
 	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 	if len(fields) <= pending {
 		return Task{}
@@ -65,7 +64,7 @@ func LostMainThread(pid int) bool {
 
 // Status is the fields of /proc/ID/status, and empty for a thread that is gone.
 func Status(tid int) map[string]string {
-	text, _ := os.ReadFile(File(tid, "status"))
+	text, _ := read(File(tid, "status"))
 	fields := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		name, value, _ := strings.Cut(line, ":")
@@ -81,7 +80,7 @@ func InNestedNamespace(tid int) bool { return len(strings.Fields(Status(tid)["NS
 func TracedBy(tracer int) (pids []int) {
 	line := []byte("\nTracerPid:\t" + strconv.Itoa(tracer) + "\n")
 	for _, pid := range Processes() {
-		if text, _ := os.ReadFile(File(pid, "status")); bytes.Contains(text, line) {
+		if text, _ := read(File(pid, "status")); bytes.Contains(text, line) {
 			pids = append(pids, pid)
 		}
 	}
@@ -90,12 +89,6 @@ func TracedBy(tracer int) (pids []int) {
 
 // Arguments are the words of a process's command line.
 func Arguments(pid int) []string {
-	text, _ := os.ReadFile(File(pid, "cmdline"))
+	text, _ := read(File(pid, "cmdline"))
 	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
-}
-
-// InSystemCall reports whether a thread that is stopped or asleep is in the call of that number.
-func InSystemCall(tid, number int) bool {
-	text, _ := os.ReadFile(File(tid, "syscall"))
-	return bytes.HasPrefix(text, []byte(strconv.Itoa(number)+" "))
 }

@@ -38,7 +38,7 @@ type faultWatch struct {
 // pendingFaults are those of one thread, the innermost last.
 type pendingFaults struct {
 	faults    []fault
-	stopsLeft int
+	callsLeft int
 }
 
 // fault resumes if a handler returns to an address from first to last, with the stack as it was.
@@ -92,15 +92,15 @@ func (w *faultWatch) faulted(tid int, at *ptrace.Call) {
 	}
 	pending := w.byThread[tid]
 	pending.faults = append(pending.faults[max(len(pending.faults)-maxNesting, 0):], found)
-	pending.stopsLeft = 2 * maxHandlerCalls
+	pending.callsLeft = maxHandlerCalls
 }
 
-func (w *faultWatch) systemCall(tid int, at *ptrace.Call) {
-	pending := w.byThread[tid]
+func (w *faultWatch) systemCall(stop *ptrace.Stop) {
+	pending, at := w.byThread[stop.TID], &stop.Call
 	if pending == nil {
 		return
 	}
-	pending.stopsLeft--
+	pending.callsLeft -= stop.CallsBegun()
 	for i, fault := range slices.Backward(pending.faults) {
 		if at.Stack == fault.stack && at.PC >= fault.first && at.PC <= fault.last {
 			w.resumed(fault)
@@ -108,8 +108,8 @@ func (w *faultWatch) systemCall(tid int, at *ptrace.Call) {
 			break
 		}
 	}
-	if len(pending.faults) == 0 || pending.stopsLeft <= 0 {
-		delete(w.byThread, tid)
+	if len(pending.faults) == 0 || pending.callsLeft <= 0 {
+		delete(w.byThread, stop.TID)
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"utrace/internal/backend"
 	"utrace/internal/host/procfs"
 	"utrace/internal/plan"
@@ -78,14 +80,16 @@ const (
 // Start seizes a command. The caller ends the Follower.
 func Start(config Config) (*Follower, error) {
 	f := &Follower{config: config, files: filesOf(config.Plan), processes: map[int]*process{}}
-	f.semaphores = semaphoresOf(f.files)
+	if HasMiscountedSemaphores(config.Plan) {
+		f.semaphores = semaphoresOf(f.files)
+	}
 	f.faults = newFaultWatch(f.files, config, &f.findings)
 	if config.OnlySemaphores {
 		f.phase = helping
 	}
 	f.processes[config.PID] = newProcess(config.PID)
 	f.mutex.Lock()
-	tracer, err := ptrace.Seize(config.PID, stopHandler{f})
+	tracer, err := ptrace.Seize(config.PID, f.wantedCalls(), stopHandler{f})
 	f.tracer = tracer
 	f.mutex.Unlock()
 	if err != nil {
@@ -93,6 +97,14 @@ func Start(config Config) (*Follower, error) {
 	}
 	f.programs.prefetch(config.Program)
 	return f, nil
+}
+
+func (f *Follower) wantedCalls() []uint64 {
+	calls := append([]uint64{unix.SYS_MMAP, unix.SYS_RT_SIGRETURN}, cloneCalls...)
+	if len(f.semaphores) > 0 {
+		calls = append(calls, unix.SYS_MPROTECT)
+	}
+	return calls
 }
 
 // Attach gives the held command links to all files, so that an instruction which
@@ -126,7 +138,7 @@ func (f stopHandler) Stopped(stop *ptrace.Stop) (reply ptrace.Reply) {
 	case ptrace.Execed:
 		reply = f.execed(stop)
 	case ptrace.Exiting:
-		f.exiting(stop.TID)
+		f.exiting(stop.TID, stop.ExitsAlone)
 	case ptrace.Ended:
 		f.ended(stop.TID)
 		return reply
@@ -140,10 +152,10 @@ func (f stopHandler) Stopped(stop *ptrace.Stop) (reply ptrace.Reply) {
 		if f.phase == linking {
 			f.faults.faulted(stop.TID, &stop.Call)
 		}
-	case ptrace.SystemCall:
-		f.faults.systemCall(stop.TID, &stop.Call)
+	case ptrace.SystemCall, ptrace.Tick:
+		f.faults.systemCall(stop)
 		if p := f.processes[stop.TID]; p != nil && p.loading != nil {
-			f.systemCall(p, &stop.Call)
+			f.systemCall(p, stop)
 		}
 	}
 	p := f.processes[stop.TID]

@@ -92,8 +92,8 @@ func (f *Follower) grantWithheld(p *process, l *loading, runs func(*file) bool) 
 	})
 }
 
-func (f *Follower) systemCall(p *process, call *ptrace.Call) {
-	l := p.loading
+func (f *Follower) systemCall(p *process, stop *ptrace.Stop) {
+	l, call := p.loading, &stop.Call
 	inLoader := l.loader.Holds(call.PC)
 	if !call.Begins() {
 		if l.lastCall == unix.SYS_MPROTECT && inLoader && len(f.semaphores) > 0 {
@@ -102,7 +102,7 @@ func (f *Follower) systemCall(p *process, call *ptrace.Call) {
 		return
 	}
 	l.lastCall = call.Number
-	l.callsLeft--
+	l.callsLeft -= stop.CallsBegun()
 	if !inLoader && l.loader.End != 0 {
 		f.leaveLoader(p)
 	}

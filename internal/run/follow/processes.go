@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -147,8 +145,7 @@ func (f *Follower) execed(stop *ptrace.Stop) (reply ptrace.Reply) {
 		// A link holds on to the main thread, which has been replaced.
 		f.unlinkAll(p)
 	}
-	asks := slices.ContainsFunc(arguments, func(word string) bool { return strings.Contains(word, debuggerMark) })
-	if program.seeksDebugger || asks {
+	if program.seeksDebugger || scriptSeeksDebugger(p.pid, arguments) {
 		f.letGo(p, executable)
 		return ptrace.Reply{Detach: true}
 	}
@@ -170,7 +167,7 @@ func (f *Follower) warnOfLostPrivilege(pid int, executable os.FileInfo) {
 }
 
 // exiting takes a last look at a process, whose main thread is about to go.
-func (f *Follower) exiting(pid int) {
+func (f *Follower) exiting(pid int, alone bool) {
 	p := f.processes[pid]
 	if p == nil || p.program == nil || f.phase != linking {
 		return
@@ -184,7 +181,7 @@ func (f *Follower) exiting(pid int) {
 				"a process loaded %s by itself, and was not probed; --no-ptrace covers this", file.Path))
 		}
 	}
-	if procfs.InSystemCall(pid, unix.SYS_EXIT) && procfs.TaskOf(pid).Threads > 1 {
+	if alone && procfs.TaskOf(pid).Threads > 1 {
 		f.loseMainThread(p, mappings)
 	}
 }

@@ -11,11 +11,7 @@ import (
 	"syscall"
 
 	"utrace/internal/binary/object"
-	"utrace/internal/resolve/locate"
 )
-
-// debuggerMark is the field of /proc/self/status that gives a tracer away.
-const debuggerMark = "TracerPid"
 
 // program is what an executable file may do, to judge by its imports and strings.
 type program struct {
@@ -105,7 +101,7 @@ func (p *program) read(file *object.File) {
 	if calls("__asan_init", "__lsan_init") {
 		p.usesPtrace, p.forks = true, true
 	}
-	p.seeksDebugger = p.usesPtrace || holdsDebuggerMark(file) || p.librarySeeksDebugger(file)
+	p.seeksDebugger = p.usesPtrace || holdsDebuggerMark(file) || librarySeeksDebugger(file, p.needs)
 	p.isKnown = file.IsProgram()
 }
 
@@ -126,35 +122,4 @@ func staticallyLinks(file *object.File, function string) bool {
 	// A Go program has a large table, and no such function.
 	return names != nil && file.ELF.Section(".gopclntab") == nil &&
 		bytes.Contains(file.Stored(names), []byte("\x00"+function+"\x00"))
-}
-
-func holdsDebuggerMark(file *object.File) bool {
-	constants := file.ELF.Section(".rodata")
-	return constants != nil && bytes.Contains(file.Stored(constants), []byte(debuggerMark))
-}
-
-// librarySeeksDebugger looks where a test framework would be: in the libraries
-// that are not the system's, and in those that are named like one.
-func (p *program) librarySeeksDebugger(file *object.File) bool {
-	const largestFramework = 16 << 20
-	isForTests := func(name string) bool {
-		name = strings.ToLower(filepath.Base(name))
-		return strings.Contains(name, "test") || strings.Contains(name, "catch")
-	}
-	ownPath := len(file.DynamicStrings(elf.DT_RUNPATH))+len(file.DynamicStrings(elf.DT_RPATH)) > 0 ||
-		os.Getenv("LD_LIBRARY_PATH") != ""
-	isUnusual := func(name string) bool { return isForTests(name) || strings.Contains(name, "/") }
-	if !ownPath && !slices.ContainsFunc(p.needs, isUnusual) {
-		return false
-	}
-	locator, err := locate.New(locate.Scope{})
-	if err != nil {
-		return false
-	}
-	defer locator.Close()
-	return slices.ContainsFunc(locator.Libraries(file), func(library *object.File) bool {
-		isSystems := slices.Contains(locate.SystemFolders(), filepath.Dir(library.Path))
-		return (!isSystems || isForTests(library.Path)) && library.Opened().Size() <= largestFramework &&
-			holdsDebuggerMark(library)
-	})
 }

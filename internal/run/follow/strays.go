@@ -31,8 +31,11 @@ type codeCopy struct {
 	original []byte
 }
 
-// mayBeCopy is false for the code of a file on disk, whose breakpoints are its own.
-func mayBeCopy(m procfs.Mapping) bool { return m.Executable && (m.Inode == 0 || m.Deleted) }
+// mayBeCopy is false for the code of a file on disk, whose breakpoints are its own, and for the kernel's.
+func mayBeCopy(m procfs.Mapping) bool {
+	isKernels := m.Path == "[uprobes]" || m.Path == "[uprobes-trampoline]" || m.Path == "[vdso]" || m.Path == "[vsyscall]"
+	return m.Executable && (m.Inode == 0 || m.Deleted) && !isKernels
+}
 
 // repairStray reports whether the breakpoint at an address was ours, and is gone.
 func (f *Follower) repairStray(tid int, address uint64) (repaired bool) {

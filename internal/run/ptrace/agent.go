@@ -13,16 +13,11 @@ import (
 const (
 	// pidLimit is the kernel's PID_MAX_LIMIT.
 	pidLimit = 1 << 22
-	// watchSlots is the size of a table in which threads may share a slot.
-	watchSlots = 4096
 	// A client that is silent for this long is checked for having been stopped.
 	patienceNanoseconds = 50e6
 	// stopLatency is what a stop costs a thread beyond the time that the agent
 	// sees: two trips through the scheduler.
 	stopLatency = 5000
-
-	childTrapped = 4 // CLD_TRAPPED; the codes below it are exits
-	syscallStop  = int32(unix.SIGTRAP | 0x80)
 
 	threadOption = unix.PTRACE_O_TRACECLONE
 	allOptions   = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | threadOption |
@@ -36,14 +31,13 @@ const (
 // signal, which would then be lost if the agent ended before resuming the thread.
 type agent struct {
 	// Set by the client before the fork.
-	root       uintptr
-	clientStat [32]byte
+	root        uintptr
+	clientStat  [32]byte
+	wantedCalls [512]bool
 
 	// The two sides take turns with these.
 	stop   Stop
 	answer answer
-	// watched counts, by slot, the threads whose every stop the client wants.
-	watched [watchSlots]uint16
 
 	// The agent writes these, and the client may read them at any time.
 	tasks             int32
@@ -53,13 +47,16 @@ type agent struct {
 	// heldNanoseconds sums the times for which tracees were stopped.
 	heldNanoseconds int64
 
-	// change is what waitid says, and known has a bit for each tracee's id.
-	change signalInfo
-	known  [pidLimit / 8]uint8
-	// A nosplit stack has no room for these.
-	clock   unix.Timespec
-	waiting unix.PollFd
-	text    [64]byte
+	// The rest is the agent's own, for which a nosplit stack has no room. change
+	// is what waitid says.
+	change, signal signalInfo
+	clock          unix.Timespec
+	waiting        unix.PollFd
+	text           [64]byte
+	registers      [callNumberRegister + 1]uint64
+	vector         [2]uintptr
+	// Only those pages of marks take memory that are touched.
+	marks [pidLimit]marks
 }
 
 // answer tells the agent how to go on with a stopped thread.
@@ -84,7 +81,7 @@ func (a *agent) Run(socket uintptr) {
 	if !rawproc.SendByte(0, byte(errno)) || errno != 0 {
 		return
 	}
-	a.remember(int32(a.root))
+	*a.marksOf(int32(a.root)) = wasTraced
 	for {
 		errno := a.wait(unix.P_ALL, 0, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT)
 		if errno == unix.ECHILD {
@@ -115,95 +112,6 @@ func (a *agent) collectExec() bool {
 		return true
 	}
 	return a.wait(unix.P_PID, uintptr(a.change.sender), unix.WSTOPPED|unix.WNOHANG) == 0 && a.change.sender != 0
-}
-
-// classify describes the stop, and prepares the answer that changes nothing.
-//
-//go:nosplit
-//go:norace
-func (a *agent) classify() {
-	tid, signal, event := a.change.sender, a.change.status&0xff, a.change.status>>8
-	a.stop.TID, a.stop.Kind = int(tid), routine
-	a.answer = answer{request: unix.PTRACE_CONT}
-	a.remember(tid)
-	switch {
-	case a.change.code != childTrapped:
-		a.tasks--
-		a.reportIfProcess(Ended)
-		return
-	case signal == syscallStop:
-		a.stop.Kind = SystemCall
-	case event == 0:
-		a.classifySignal(signal)
-	case event == unix.PTRACE_EVENT_STOP && signal != int32(unix.SIGTRAP):
-		// Job control has stopped it, and SIGCONT is to start it again.
-		a.answer.request = unix.PTRACE_LISTEN
-		return
-	case event == unix.PTRACE_EVENT_STOP:
-		a.reportIfProcess(Started)
-	case event == unix.PTRACE_EVENT_EXIT:
-		a.reportIfProcess(Exiting)
-	case event == unix.PTRACE_EVENT_EXEC:
-		a.stop.Kind = Execed
-		_ = request(unix.PTRACE_GETEVENTMSG, uintptr(tid), 0, uintptr(unsafe.Pointer(&a.stop.FormerTID)))
-		if a.stop.FormerTID != a.stop.TID {
-			a.tasks--
-		}
-	default:
-		a.tasks++
-		if event == unix.PTRACE_EVENT_CLONE && a.tasks > ManyTasks {
-			a.stop.Kind = Crowded
-		}
-	}
-	if a.stop.Kind == routine && a.watched[tid&(watchSlots-1)] > 0 {
-		a.stop.Kind = Other
-	}
-	if a.stop.Kind != routine {
-		_ = request(unix.PTRACE_GET_SYSCALL_INFO, uintptr(tid),
-			unsafe.Sizeof(a.stop.Call), uintptr(unsafe.Pointer(&a.stop.Call)))
-	}
-}
-
-//go:nosplit
-//go:norace
-func (a *agent) classifySignal(signal int32) {
-	a.answer.signal = uintptr(signal)
-	info := &a.stop.signal
-	if request(unix.PTRACE_GETSIGINFO, uintptr(a.stop.TID), 0, uintptr(unsafe.Pointer(info))) != 0 {
-		return
-	}
-	fromKernel := info.code > 0
-	switch syscall.Signal(signal) {
-	case unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU:
-		a.stoppedByOutsider = 0
-		if !fromKernel && !a.knows(info.sender) {
-			a.stoppedByOutsider = 1
-		}
-	case unix.SIGCHLD:
-		if fromKernel && info.code < childTrapped && !a.knows(info.sender) {
-			a.stop.Kind = UnknownChild
-		}
-	case unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE:
-		if fromKernel {
-			a.stop.Kind = Fault
-		}
-	case unix.SIGTRAP:
-		if info.code == breakpointCode {
-			a.stop.Kind = Breakpoint
-		}
-	}
-}
-
-// reportIfProcess leaves out all threads but the main one, which alone is found
-// in the group of its own id.
-//
-//go:nosplit
-//go:norace
-func (a *agent) reportIfProcess(kind Kind) {
-	tid := uintptr(a.stop.TID)
-	if _, errno := rawproc.Call(unix.SYS_TGKILL, tid, tid, 0); errno != unix.ESRCH {
-		a.stop.Kind = kind
-	}
 }
 
 // ask waits for the client's answer. It is false if the client is gone or has
@@ -262,7 +170,13 @@ func (a *agent) resume() {
 	if a.answer.options != 0 {
 		_ = request(unix.PTRACE_SETOPTIONS, tid, 0, a.answer.options)
 	}
-	if a.answer.request == unix.PTRACE_DETACH {
+	switch thread := a.marksOf(int32(tid)); a.answer.request {
+	case unix.PTRACE_SYSCALL:
+		*thread |= isWatched
+	case unix.PTRACE_CONT:
+		*thread &= wasTraced | hasExeced
+	case unix.PTRACE_DETACH:
+		*thread = wasTraced
 		a.tasks--
 	}
 	_ = request(a.answer.request, tid, 0, a.answer.signal)
@@ -282,14 +196,6 @@ func (a *agent) now() int64 {
 	_, _ = rawproc.Call(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&a.clock)), 0)
 	return a.clock.Sec*1e9 + a.clock.Nsec
 }
-
-//go:nosplit
-//go:norace
-func (a *agent) remember(tid int32) { a.known[tid&(pidLimit-1)>>3] |= 1 << (tid & 7) }
-
-//go:nosplit
-//go:norace
-func (a *agent) knows(tid int32) bool { return a.known[tid&(pidLimit-1)>>3]&(1<<(tid&7)) != 0 }
 
 //go:nosplit
 //go:norace

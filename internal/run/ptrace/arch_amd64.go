@@ -5,4 +5,6 @@ const (
 	breakpointCode = 0x80
 	// breakpointAdvance is how far the pc has moved past a breakpoint that trapped.
 	breakpointAdvance = 1
+	// callNumberRegister is the place of orig_rax among the registers.
+	callNumberRegister = 15
 )

@@ -12,7 +12,7 @@ const (
 	Started
 	// Execed comes before the first instruction of a new program.
 	Execed
-	// Exiting comes while the process still has its memory.
+	// Exiting comes while the process still has its memory, if it has called exec or ExitsAlone.
 	Exiting
 	// Ended comes when its last thread is gone, before its parent learns of that.
 	Ended
@@ -25,11 +25,14 @@ const (
 	// UnknownChild is the news that a child has ended which was never traced. A
 	// process in a pid namespace below ours knows all its children by other ids.
 	UnknownChild
-	// SystemCall is the start or the end of one, in a watched thread.
+	// SystemCall is the start or the end of a wanted one, in a watched thread.
 	SystemCall
-	// Other is any other stop of a thread that may be watched.
-	Other
+	// Tick is the start of another call there, once in CallsPerTick.
+	Tick
 )
+
+// CallsPerTick is how many system calls of a watched thread make a Tick.
+const CallsPerTick = 256 / int(oneCall)
 
 // ManyTasks is where tracing starts to be slow: each wait looks at every tracee.
 const ManyTasks = 512
@@ -40,15 +43,27 @@ type Stop struct {
 	TID  int
 	// FormerTID is the id of the thread that called exec.
 	FormerTID int
-	Call      Call
-
-	signal signalInfo
+	// ExitsAlone is set if a main thread has asked only for its own end.
+	ExitsAlone bool
+	// Call is set for Execed, Fault, Breakpoint, SystemCall and Tick.
+	Call Call
 }
 
 // BreakpointAddress is where a thread has met a Breakpoint.
 func (s *Stop) BreakpointAddress() uint64 { return s.Call.PC - breakpointAdvance }
 
-// Call is the kernel's struct ptrace_syscall_info. PC and Stack hold at any stop.
+// CallsBegun is the number of system calls that the stop stands for.
+func (s *Stop) CallsBegun() int {
+	switch {
+	case s.Kind == Tick:
+		return CallsPerTick
+	case s.Kind == SystemCall && s.Call.Begins():
+		return 1
+	}
+	return 0
+}
+
+// Call is the kernel's struct ptrace_syscall_info.
 type Call struct {
 	op        uint8
 	_         [7]byte
@@ -67,9 +82,9 @@ type signalInfo struct {
 	_                                [100]byte
 }
 
-// Reply says how a thread goes on. Its zero value changes nothing.
+// Reply says how a thread goes on. Its zero value lets it run.
 type Reply struct {
-	// Watch has the thread stop at its next system call too.
+	// Watch has the thread stop at system calls too, until the next Reply.
 	Watch bool
 	// Retry runs the instruction of a Breakpoint again, and drops the signal.
 	Retry bool

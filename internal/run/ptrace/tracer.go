@@ -34,8 +34,7 @@ type Tracer struct {
 	// PID is the agent's, which its tracees show as their TracerPid.
 	PID int
 
-	socket  *os.File
-	watched map[int]bool
+	socket *os.File
 	// gone is closed once the agent has no tracees and the Handler has returned.
 	gone chan struct{}
 
@@ -57,15 +56,19 @@ type Figures struct {
 	StoppedByOutsider bool
 }
 
-// Seize starts to trace a process that has one thread.
-func Seize(pid int, handler Handler) (*Tracer, error) {
+// Seize starts to trace a process that has one thread. wantedCalls are the
+// numbers of the system calls at which a watched thread is reported.
+func Seize(pid int, wantedCalls []uint64, handler Handler) (*Tracer, error) {
 	memory, err := unix.MmapPtr(-1, 0, nil, unsafe.Sizeof(agent{}),
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracer{shared: (*agent)(memory), watched: map[int]bool{}, gone: make(chan struct{})}
+	t := &Tracer{shared: (*agent)(memory), gone: make(chan struct{})}
 	t.shared.root, t.shared.tasks = uintptr(pid), 1
+	for _, number := range wantedCalls {
+		t.shared.wantedCalls[number] = true
+	}
 	copy(t.shared.clientStat[:], fmt.Sprintf("/proc/%d/stat", os.Getpid()))
 	seized := make(chan error)
 	go func() {
@@ -123,21 +126,13 @@ func (t *Tracer) answer(reply Reply) {
 		answer.request = unix.PTRACE_DETACH
 	case reply.Watch:
 		answer.request = unix.PTRACE_SYSCALL
+	default:
+		answer.request = unix.PTRACE_CONT
 	}
 	if reply.Retry {
 		answer.pc, answer.signal = uintptr(stop.BreakpointAddress()), 0
 	}
 	answer.options = [...]uintptr{TraceThreads: allOptions, IgnoreThreads: allOptions &^ threadOption}[reply.Threads]
-
-	slot := &t.shared.watched[stop.TID%watchSlots]
-	switch watch := answer.request == unix.PTRACE_SYSCALL; {
-	case watch && !t.watched[stop.TID]:
-		t.watched[stop.TID] = true
-		*slot++
-	case !watch && t.watched[stop.TID]:
-		delete(t.watched, stop.TID)
-		*slot--
-	}
 }
 
 func (t *Tracer) agentHasEnded() bool {
