@@ -49,6 +49,7 @@ const (
 	DerefSize          = 0x94
 	Nop                = 0x96
 	ObjectAddress      = 0x97
+	Call4              = 0x99
 	ThreadLocal        = 0x9b
 	CallFrameAddress   = 0x9c
 	BitPiece           = 0x9d

@@ -1,6 +1,7 @@
 package variable
 
 import (
+	"debug/dwarf"
 	"slices"
 
 	"utrace/internal/binary/cursor"
@@ -201,12 +202,27 @@ func (c *compiler) source(op uint8) bool {
 		c.pushEntryValue(c.code.Bytes(c.code.ULEB()))
 	case dwarfop.GNUParameterRef:
 		c.pushWord(c.frame.passedValue(argument{parameter: c.unit.EntryAt(c.unit.Offset() + uint64(c.code.U32()))}))
+	case dwarfop.Call4:
+		c.call(c.unit.EntryAt(c.unit.Offset() + uint64(c.code.U32())))
 	case dwarfop.GNUVariableValue:
 		c.pushWord(c.frame.integer(c.unit.EntryAtSection(c.code.SectionOffset(c.unit.Wide()))))
 	default:
 		return false
 	}
 	return true
+}
+
+// call stands for the location of a variable. Procedures, which take operands, are not run.
+func (c *compiler) call(variable dwarfdata.Entry) {
+	at := nowhere(tooComplex)
+	if variable.Tag() == dwarf.TagVariable || variable.Tag() == dwarf.TagFormalParameter {
+		at = c.frame.locate(variable)
+	}
+	if len(at) == 1 && at[0].word != nil && !c.code.More() {
+		c.current = &at[0]
+		return
+	}
+	c.pushWord(at.address(0))
 }
 
 func (c *compiler) load(size uint8) fetch.Expr {

@@ -145,6 +145,17 @@ func (r *renderer) counted(v fetch.Value, o instance, depth int) fetch.Value {
 	return v
 }
 
+// rustNonZero is the number in a type that wraps it only to give it a niche.
+func (f *Frame) rustNonZero(o instance, t dataType) (instance, bool) {
+	if !strings.HasPrefix(t.Name(), "NonZero") || !strings.HasPrefix(debuginfo.QualifiedName(t.Entry), "core::num::") {
+		return o, false
+	}
+	for i := 0; i < maxNesting && o.bare().isRecord(); i++ {
+		o, _ = f.part(o, "__0")
+	}
+	return o, o.bare().Tag() == dwarf.TagBaseType
+}
+
 // variantPart is what makes a record an enum with data, or none.
 func (t dataType) variantPart() dwarfdata.Entry {
 	for child := range t.Children() {

@@ -130,10 +130,11 @@ func (r *renderer) wrapper(v fetch.Value, o instance, t dataType, depth int) (fe
 	if _, ok := r.rustCounted(o, t); ok {
 		return r.counted(v, o, depth), true
 	}
+	if number, ok := r.rustNonZero(o, t); ok {
+		return r.renderAs(v, number, depth), true
+	}
 	if pointer, ok := r.cxxPointer(o, t); ok {
-		shown := r.render(v.Name, pointer, depth)
-		shown.TypeName = v.TypeName
-		return shown, true
+		return r.renderAs(v, pointer, depth), true
 	}
 	if n, ok := r.cxxNodes(o, t); ok {
 		return r.linked(v, n, depth), true
@@ -149,6 +150,13 @@ func pointing(v fetch.Value, target dataType) fetch.Value {
 		v.Stride = max(0, target.size())
 	}
 	return v
+}
+
+// renderAs shows a part in place of its wrapper, under the wrapper's name and type.
+func (r *renderer) renderAs(wrapper fetch.Value, part instance, depth int) fetch.Value {
+	shown := r.render(wrapper.Name, part, depth)
+	shown.TypeName = wrapper.TypeName
+	return shown
 }
 
 func isInMemory(o instance, t dataType) bool {
@@ -280,6 +288,15 @@ func (r *renderer) slice(v fetch.Value, s sequence, depth int) fetch.Value {
 		return missing(v, s.missing)
 	}
 	v.Kind, v.Length = fetch.Array, s.length
+	// The elements share the way to their start, and to their stride.
+	for i, shared := range []*fetch.Expr{&s.start, &s.stride} {
+		if local := depth + i*MaxDepth; len(*shared) > 1 && depth < MaxDepth {
+			v.Let = append(v.Let, fetch.Binding{Local: local, Expr: *shared})
+			r.leaves -= len(*shared) / stepsPerLeaf
+			*shared = fetch.InLocal(local)
+		}
+	}
+	r.leaves -= len(s.length) / stepsPerLeaf
 	for i := range int64(elements) {
 		if !r.addMember(&v, "", r.uncheckedElement(s, fetch.Constant(i)), depth) {
 			break
