@@ -1,6 +1,7 @@
 // The program for runs that read values, filter, time or stream. The attach
 // cookie numbers the probe, whose actions say what to do.
 #include "calls.h"
+#include "relink.h"
 
 SETTING u32 needs_time;
 SETTING u32 most_actions;
@@ -122,7 +123,7 @@ int on_hit(struct registers *registers)
 	u64 cookie = attach_cookie(registers);
 	u32 number = cookie;
 	struct probe *probe = map_lookup(&probes, &number);
-	if (!probe || stopped || !in_scope(cookie))
+	if (!probe || stopped || !in_scope(cookie) || is_superseded(cookie))
 		return 0;
 	count_hit(cookie);
 	if (!probe->actions && !pairs_calls)

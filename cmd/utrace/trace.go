@@ -54,6 +54,8 @@ func (t *trace) run(command []string) (status int, err error) {
 	t.plan.Latency = t.plan.Latency || t.options.Announce
 	// Other formats have a call's start and duration, from which nesting follows.
 	t.options.Announce = t.options.Announce && t.output.format.DrawsTrees
+	// A terminal would go on printing what was read ahead long after a ^C.
+	t.options.NoReadAhead = t.output.path == "" && isTerminal(os.Stdout)
 	prepared, err := t.prepare(command)
 	if err != nil {
 		return 0, err

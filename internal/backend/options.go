@@ -37,6 +37,8 @@ type Options struct {
 	// Stream sends hits through the ring instead of counting them by value.
 	Stream bool
 	Buffer int
+	// NoReadAhead leaves hits in the ring until they are asked for.
+	NoReadAhead bool
 	// SampleOneIn thins the stream; 0 and 1 keep everything.
 	SampleOneIn int
 	// Announce streams the entries of timed calls too.
@@ -62,7 +64,7 @@ type Options struct {
 	Raw bool
 	// NoCache measures what a hit costs even if a recent run has.
 	NoCache bool
-	// Detachable spreads probes over many links, so that some can go early.
+	// Detachable prepares for Shed.
 	Detachable bool
 }
 

@@ -5,11 +5,10 @@ import (
 	"time"
 )
 
-// Overhead is the time that probes have cost the target, for each set of them
-// that can be detached alone.
+// Overhead is the time that probes have cost the target, for each of them.
 type Overhead []time.Duration
 
-// Total sums the sets.
+// Total sums the probes.
 func (o Overhead) Total() (total time.Duration) {
 	for _, cost := range o {
 		total += cost

@@ -17,6 +17,7 @@ import (
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	countMapHits               = "hits"
+	countMapNewerHits          = "newer_hits"
 	countMapRoots              = "roots"
 	countMapTasks              = "tasks"
 	countProgOnHit             = "on_hit"
@@ -27,10 +28,12 @@ const (
 	countVarFollowChildren     = "follow_children"
 	countVarHandledFaults      = "handled_faults"
 	countVarHitsPerShard       = "hits_per_shard"
+	countVarMayRelink          = "may_relink"
 	countVarNamespaceDevice    = "namespace_device"
 	countVarNamespaceInode     = "namespace_inode"
 	countVarOnlyCgroup         = "only_cgroup"
 	countVarOnlyMembers        = "only_members"
+	countVarRelinked           = "relinked"
 	countVarShardMask          = "shard_mask"
 	countVarStopped            = "stopped"
 	countVarThreadExecs        = "thread_execs"
@@ -91,9 +94,10 @@ type countProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type countMapSpecs struct {
-	Hits  *ebpf.MapSpec `ebpf:"hits"`
-	Roots *ebpf.MapSpec `ebpf:"roots"`
-	Tasks *ebpf.MapSpec `ebpf:"tasks"`
+	Hits      *ebpf.MapSpec `ebpf:"hits"`
+	NewerHits *ebpf.MapSpec `ebpf:"newer_hits"`
+	Roots     *ebpf.MapSpec `ebpf:"roots"`
+	Tasks     *ebpf.MapSpec `ebpf:"tasks"`
 }
 
 // countVariableSpecs contains global variables before they are loaded into the kernel.
@@ -103,10 +107,12 @@ type countVariableSpecs struct {
 	FollowChildren     *ebpf.VariableSpec `ebpf:"follow_children"`
 	HandledFaults      *ebpf.VariableSpec `ebpf:"handled_faults"`
 	HitsPerShard       *ebpf.VariableSpec `ebpf:"hits_per_shard"`
+	MayRelink          *ebpf.VariableSpec `ebpf:"may_relink"`
 	NamespaceDevice    *ebpf.VariableSpec `ebpf:"namespace_device"`
 	NamespaceInode     *ebpf.VariableSpec `ebpf:"namespace_inode"`
 	OnlyCgroup         *ebpf.VariableSpec `ebpf:"only_cgroup"`
 	OnlyMembers        *ebpf.VariableSpec `ebpf:"only_members"`
+	Relinked           *ebpf.VariableSpec `ebpf:"relinked"`
 	ShardMask          *ebpf.VariableSpec `ebpf:"shard_mask"`
 	Stopped            *ebpf.VariableSpec `ebpf:"stopped"`
 	ThreadExecs        *ebpf.VariableSpec `ebpf:"thread_execs"`
@@ -134,14 +140,16 @@ func (o *countObjects) Close() error {
 //
 // It can be passed to loadCountObjects or ebpf.CollectionSpec.LoadAndAssign.
 type countMaps struct {
-	Hits  *ebpf.Map `ebpf:"hits"`
-	Roots *ebpf.Map `ebpf:"roots"`
-	Tasks *ebpf.Map `ebpf:"tasks"`
+	Hits      *ebpf.Map `ebpf:"hits"`
+	NewerHits *ebpf.Map `ebpf:"newer_hits"`
+	Roots     *ebpf.Map `ebpf:"roots"`
+	Tasks     *ebpf.Map `ebpf:"tasks"`
 }
 
 func (m *countMaps) Close() error {
 	return _CountClose(
 		m.Hits,
+		m.NewerHits,
 		m.Roots,
 		m.Tasks,
 	)
@@ -154,10 +162,12 @@ type countVariables struct {
 	FollowChildren     *ebpf.Variable `ebpf:"follow_children"`
 	HandledFaults      *ebpf.Variable `ebpf:"handled_faults"`
 	HitsPerShard       *ebpf.Variable `ebpf:"hits_per_shard"`
+	MayRelink          *ebpf.Variable `ebpf:"may_relink"`
 	NamespaceDevice    *ebpf.Variable `ebpf:"namespace_device"`
 	NamespaceInode     *ebpf.Variable `ebpf:"namespace_inode"`
 	OnlyCgroup         *ebpf.Variable `ebpf:"only_cgroup"`
 	OnlyMembers        *ebpf.Variable `ebpf:"only_members"`
+	Relinked           *ebpf.Variable `ebpf:"relinked"`
 	ShardMask          *ebpf.Variable `ebpf:"shard_mask"`
 	Stopped            *ebpf.Variable `ebpf:"stopped"`
 	ThreadExecs        *ebpf.Variable `ebpf:"thread_execs"`

@@ -50,7 +50,7 @@ func (t *tracer) Extend(scope backend.Scope) (backend.Extension, error) {
 	return e, e.open(objects)
 }
 
-func (e *extension) AdmitAttached(pid int) error { return e.admit(pid, backend.Now()|hasOwnLinks) }
+func (e *extension) AdmitAttached(pid int) error { return e.admit(pid, kernelNow()|hasOwnLinks) }
 
 func (e *extension) AttachAll() error {
 	_, err := e.linker.attachWith(e.objects, backend.AllProcesses, func(b *batch) bool {

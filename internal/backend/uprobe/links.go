@@ -18,7 +18,7 @@ import (
 const (
 	// cookieAnyone is COOKIE_ANYONE of bpf/scope.h.
 	cookieAnyone = 1 << 63
-	// detachableBatches is how finely a run can shed its hottest probes.
+	// detachableBatches keeps links small in a run that may have to replace some.
 	detachableBatches = 128
 	// errNotSupported is the kernel's own ENOTSUPP, for an instruction it refuses.
 	errNotSupported = unix.Errno(524)
@@ -29,19 +29,23 @@ type batch struct {
 	probes []int
 	// detached says why the batch is no longer attached, if it is not.
 	detached reason.Reason
+	// generation counts the times that its links were replaced.
+	generation uint64
 }
 
 // linker makes and closes the links, and knows which probes are missing.
 type linker struct {
 	*catalog
-	objects *ebpf.Collection
-	kind    backend.LinkKind
-	closer  closer
-	// batches do not change, but for their reasons.
-	batches []*batch
+	objects    *ebpf.Collection
+	kind       backend.LinkKind
+	closer     closer
+	detachable bool
+	// replaced has a channel for each link that is closing since the last shedding.
+	replaced []<-chan struct{}
 
-	// mutex guards those reasons and the fields below.
+	// mutex guards the fields below.
 	mutex       sync.Mutex
+	batches     []*batch
 	attachments map[*attachment]struct{}
 	// refused says, by probe, why the kernel would not attach it.
 	refused map[int]string
@@ -49,10 +53,10 @@ type linker struct {
 
 func newLinker(c *catalog, objects *ebpf.Collection, options backend.Options) *linker {
 	l := &linker{
-		catalog: c, objects: objects, kind: options.Link,
+		catalog: c, objects: objects, kind: options.Link, detachable: options.Detachable,
 		attachments: map[*attachment]struct{}{}, refused: map[int]string{},
 	}
-	l.batchProbes(options.Detachable)
+	l.batchProbes()
 	return l
 }
 
@@ -61,13 +65,16 @@ type attachment struct {
 	linker  *linker
 	program *ebpf.Program
 	links   map[*batch][]int
+	pid     int
+	// pidfd is -1 but in a run that may link to the process again.
+	pidfd int
 }
 
-func (l *linker) batchProbes(detachable bool) {
+func (l *linker) batchProbes() {
 	size := len(l.probes)
 	if l.kind == backend.PerfLinks {
 		size = 1
-	} else if detachable {
+	} else if l.detachable {
 		size = size/detachableBatches + 1
 	}
 	for _, atReturn := range []bool{false, true} {
@@ -111,14 +118,19 @@ func (l *linker) attach(pid int, stubs bool) (*attachment, error) {
 func (l *linker) attachWith(objects *ebpf.Collection, pid int, isWanted func(*batch) bool) (*attachment, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	a := &attachment{linker: l, program: objects.Programs[sampleProgOnHit], links: map[*batch][]int{}}
+	a := &attachment{linker: l, program: objects.Programs[sampleProgOnHit], links: map[*batch][]int{}, pid: pid, pidfd: -1}
+	if l.detachable && pid != backend.AllProcesses {
+		// This fails for a process that has ended, and then so does linking.
+		if pidfd, err := unix.PidfdOpen(pid, 0); err == nil {
+			a.pidfd = pidfd
+		}
+	}
 	l.attachments[a] = struct{}{}
 	for _, b := range l.batches {
 		if b.detached.IsSet() || !isWanted(b) {
 			continue
 		}
-		probes := slices.DeleteFunc(slices.Clone(b.probes), func(number int) bool { return l.refused[number] != "" })
-		if err := l.link(a, b, probes, pid); err != nil {
+		if err := l.linkBatch(a, b); err != nil {
 			l.release(a)
 			return nil, explainAttach(err, l.probes[b.probes[0]].file.Path)
 		}
@@ -126,16 +138,20 @@ func (l *linker) attachWith(objects *ebpf.Collection, pid int, isWanted func(*ba
 	return a, nil
 }
 
+func (l *linker) linkBatch(a *attachment, b *batch) error {
+	return l.link(a, b, slices.DeleteFunc(slices.Clone(b.probes), func(number int) bool { return l.refused[number] != "" }))
+}
+
 // link halves its probes until it finds those that the kernel refuses, since
 // the kernel does not name them.
-func (l *linker) link(a *attachment, b *batch, probes []int, pid int) error {
+func (l *linker) link(a *attachment, b *batch, probes []int) error {
 	if len(probes) == 0 {
 		return nil
 	}
-	descriptor, err := l.createLink(a.program, probes, pid)
+	descriptor, err := l.createLink(a, b, probes)
 	if errors.Is(err, unix.EMFILE) {
 		l.closer.wait(nil)
-		descriptor, err = l.createLink(a.program, probes, pid)
+		descriptor, err = l.createLink(a, b, probes)
 	}
 	refused := refusal(err)
 	switch {
@@ -146,30 +162,30 @@ func (l *linker) link(a *attachment, b *batch, probes []int, pid int) error {
 	case len(probes) == 1:
 		l.refused[probes[0]] = refused
 	default:
-		if err := l.link(a, b, probes[:len(probes)/2], pid); err != nil {
+		if err := l.link(a, b, probes[:len(probes)/2]); err != nil {
 			return err
 		}
-		return l.link(a, b, probes[len(probes)/2:], pid)
+		return l.link(a, b, probes[len(probes)/2:])
 	}
 	return nil
 }
 
-func (l *linker) createLink(program *ebpf.Program, probes []int, pid int) (int, error) {
+func (l *linker) createLink(a *attachment, b *batch, probes []int) (int, error) {
 	first := l.probes[probes[0]]
 	request := linkRequest{path: fmt.Sprint("/proc/self/fd/", first.file.Descriptor.Fd()), atReturn: first.atReturn}
-	var anyone uint64
+	marks := b.generation * cookieGeneration
 	if first.file == l.stubFile {
-		anyone = cookieAnyone
+		marks |= cookieAnyone
 	}
 	for _, number := range probes {
 		request.offsets = append(request.offsets, l.probes[number].offset)
 		request.semaphores = append(request.semaphores, l.probes[number].semaphore)
-		request.cookies = append(request.cookies, anyone|uint64(number))
+		request.cookies = append(request.cookies, marks|uint64(number))
 	}
 	if l.kind == backend.PerfLinks {
-		return request.createPerf(program, pid)
+		return request.createPerf(a.program, a.pid)
 	}
-	return request.createMulti(program, pid)
+	return request.createMulti(a.program, a.pid)
 }
 
 // refusal explains an error that is about one probe, and is "" for any other.
@@ -237,6 +253,10 @@ func (l *linker) release(a *attachment) <-chan struct{} {
 	links := slices.Concat(slices.Collect(maps.Values(a.links))...)
 	clear(a.links)
 	delete(l.attachments, a)
+	if a.pidfd >= 0 {
+		_ = unix.Close(a.pidfd)
+		a.pidfd = -1
+	}
 	return l.closer.close(links)
 }
 

@@ -2,10 +2,12 @@ package uprobe
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"utrace/internal/backend"
+	"utrace/internal/plan"
 	"utrace/internal/reason"
 )
 
@@ -25,40 +27,47 @@ func (m *meter) costOf(probe int) time.Duration {
 	return time.Duration(traps) + m.counters.programTimeOf(probe)
 }
 
-// Overhead has an entry for each batch.
+// Overhead has an entry for each probe.
 func (m *meter) Overhead() backend.Overhead {
-	overhead := make(backend.Overhead, len(m.linker.batches))
-	for i, b := range m.linker.batches {
-		for _, number := range b.probes {
-			overhead[i] += m.costOf(number)
-		}
+	overhead := make(backend.Overhead, len(m.catalog.probes))
+	for number := range overhead {
+		overhead[number] = m.costOf(number)
 	}
 	return overhead
 }
 
 func (m *meter) Shed(recent backend.Overhead, budget time.Duration, why reason.Reason) (events []string) {
-	l := m.linker
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	var attached []int
-	var left time.Duration
-	for i, b := range l.batches {
-		if !b.detached.IsSet() {
-			attached = append(attached, i)
-			left += recent[i]
+	hot := m.hottest(m.linker.attachedProbes(), recent, budget)
+	m.linker.detachProbes(hot, why)
+	named := map[string]bool{}
+	for s := range m.catalog.sitesOf(hot...) {
+		if name := m.catalog.events[s.event].Name; !named[name] {
+			events, named[name] = append(events, name), true
 		}
 	}
-	slices.SortFunc(attached, func(i, j int) int { return cmp.Compare(recent[j], recent[i]) })
-	for _, i := range attached {
+	return events
+}
+
+// hottest picks, in that order, the probes that must go for the rest to be within
+// budget. Those of one instruction go together, since they share its trap.
+func (m *meter) hottest(attached []int, recent backend.Overhead, budget time.Duration) (hot []int) {
+	type place struct {
+		file   *plan.File
+		offset uint64
+	}
+	placeOf := func(number int) place { return place{m.catalog.probes[number].file, m.catalog.probes[number].offset} }
+	costs, probes := map[place]time.Duration{}, map[place][]int{}
+	var left time.Duration
+	for _, number := range attached {
+		at := placeOf(number)
+		costs[at], probes[at] = costs[at]+recent[number], append(probes[at], number)
+		left += recent[number]
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(costs), func(a, b place) int { return cmp.Compare(costs[b], costs[a]) }) {
 		if left <= budget {
 			break
 		}
-		left -= recent[i]
-		l.detach(l.batches[i], why)
-		for s := range l.sitesOf(l.batches[i].probes...) {
-			events = append(events, l.events[s.event].Name)
-		}
+		hot, left = append(hot, probes[at]...), left-costs[at]
 	}
-	slices.Sort(events)
-	return slices.Compact(events)
+	return hot
 }

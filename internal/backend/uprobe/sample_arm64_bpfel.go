@@ -268,6 +268,12 @@ type sampleRegisters struct {
 	Word [34]uint64
 }
 
+type sampleRelinkKey struct {
+	_      structs.HostLayout
+	Thread uint64
+	Cookie uint64
+}
+
 type sampleRole uint32
 
 const (
@@ -414,6 +420,7 @@ const (
 	sampleMapHits                = "hits"
 	sampleMapLooping             = "looping"
 	sampleMapMachines            = "machines"
+	sampleMapNewerHits           = "newer_hits"
 	sampleMapOpenSpans           = "open_spans"
 	sampleMapPatterns            = "patterns"
 	sampleMapProbes              = "probes"
@@ -455,6 +462,7 @@ const (
 	sampleVarKeepsEntries        = "keeps_entries"
 	sampleVarMagicOffset         = "magic_offset"
 	sampleVarMappingEndOffset    = "mapping_end_offset"
+	sampleVarMayRelink           = "may_relink"
 	sampleVarMaySleep            = "may_sleep"
 	sampleVarMostActions         = "most_actions"
 	sampleVarMostSteps           = "most_steps"
@@ -469,6 +477,7 @@ const (
 	sampleVarRawDurations        = "raw_durations"
 	sampleVarReadLimit           = "read_limit"
 	sampleVarRecordType          = "record_type"
+	sampleVarRelinked            = "relinked"
 	sampleVarRequestedEvent      = "requested_event"
 	sampleVarRunDelayOffset      = "run_delay_offset"
 	sampleVarSampleOneIn         = "sample_one_in"
@@ -550,6 +559,7 @@ type sampleMapSpecs struct {
 	Hits           *ebpf.MapSpec `ebpf:"hits"`
 	Looping        *ebpf.MapSpec `ebpf:"looping"`
 	Machines       *ebpf.MapSpec `ebpf:"machines"`
+	NewerHits      *ebpf.MapSpec `ebpf:"newer_hits"`
 	OpenSpans      *ebpf.MapSpec `ebpf:"open_spans"`
 	Patterns       *ebpf.MapSpec `ebpf:"patterns"`
 	Probes         *ebpf.MapSpec `ebpf:"probes"`
@@ -592,6 +602,7 @@ type sampleVariableSpecs struct {
 	KeepsEntries        *ebpf.VariableSpec `ebpf:"keeps_entries"`
 	MagicOffset         *ebpf.VariableSpec `ebpf:"magic_offset"`
 	MappingEndOffset    *ebpf.VariableSpec `ebpf:"mapping_end_offset"`
+	MayRelink           *ebpf.VariableSpec `ebpf:"may_relink"`
 	MaySleep            *ebpf.VariableSpec `ebpf:"may_sleep"`
 	MostActions         *ebpf.VariableSpec `ebpf:"most_actions"`
 	MostSteps           *ebpf.VariableSpec `ebpf:"most_steps"`
@@ -606,6 +617,7 @@ type sampleVariableSpecs struct {
 	RawDurations        *ebpf.VariableSpec `ebpf:"raw_durations"`
 	ReadLimit           *ebpf.VariableSpec `ebpf:"read_limit"`
 	RecordType          *ebpf.VariableSpec `ebpf:"record_type"`
+	Relinked            *ebpf.VariableSpec `ebpf:"relinked"`
 	RequestedEvent      *ebpf.VariableSpec `ebpf:"requested_event"`
 	RunDelayOffset      *ebpf.VariableSpec `ebpf:"run_delay_offset"`
 	SampleOneIn         *ebpf.VariableSpec `ebpf:"sample_one_in"`
@@ -654,6 +666,7 @@ type sampleMaps struct {
 	Hits           *ebpf.Map `ebpf:"hits"`
 	Looping        *ebpf.Map `ebpf:"looping"`
 	Machines       *ebpf.Map `ebpf:"machines"`
+	NewerHits      *ebpf.Map `ebpf:"newer_hits"`
 	OpenSpans      *ebpf.Map `ebpf:"open_spans"`
 	Patterns       *ebpf.Map `ebpf:"patterns"`
 	Probes         *ebpf.Map `ebpf:"probes"`
@@ -681,6 +694,7 @@ func (m *sampleMaps) Close() error {
 		m.Hits,
 		m.Looping,
 		m.Machines,
+		m.NewerHits,
 		m.OpenSpans,
 		m.Patterns,
 		m.Probes,
@@ -724,6 +738,7 @@ type sampleVariables struct {
 	KeepsEntries        *ebpf.Variable `ebpf:"keeps_entries"`
 	MagicOffset         *ebpf.Variable `ebpf:"magic_offset"`
 	MappingEndOffset    *ebpf.Variable `ebpf:"mapping_end_offset"`
+	MayRelink           *ebpf.Variable `ebpf:"may_relink"`
 	MaySleep            *ebpf.Variable `ebpf:"may_sleep"`
 	MostActions         *ebpf.Variable `ebpf:"most_actions"`
 	MostSteps           *ebpf.Variable `ebpf:"most_steps"`
@@ -738,6 +753,7 @@ type sampleVariables struct {
 	RawDurations        *ebpf.Variable `ebpf:"raw_durations"`
 	ReadLimit           *ebpf.Variable `ebpf:"read_limit"`
 	RecordType          *ebpf.Variable `ebpf:"record_type"`
+	Relinked            *ebpf.Variable `ebpf:"relinked"`
 	RequestedEvent      *ebpf.Variable `ebpf:"requested_event"`
 	RunDelayOffset      *ebpf.Variable `ebpf:"run_delay_offset"`
 	SampleOneIn         *ebpf.Variable `ebpf:"sample_one_in"`

@@ -114,7 +114,7 @@ func (m *membership) adopt(e *extension) {
 }
 
 // Admit makes a process a member of the scope.
-func (m *membership) Admit(pid int) error { return m.admit(pid, backend.Now()&^hasOwnLinks) }
+func (m *membership) Admit(pid int) error { return m.admit(pid, kernelNow()&^hasOwnLinks) }
 
 func (m *membership) admit(pid int, admission uint64) error {
 	if err := m.objects.Maps[sampleMapRoots].Put(uint32(pid), admission); err != nil {
@@ -153,3 +153,6 @@ func (m *membership) HasDescendants() bool {
 	}
 	return false
 }
+
+// kernelNow reads the clock that the programs see.
+func kernelNow() uint64 { return backend.Now() - backend.ClockOffset() }

@@ -48,7 +48,11 @@ func (l *linker) describeEvents() []result.Event {
 	for _, b := range l.batches {
 		if b.detached.IsSet() {
 			for s := range l.sitesOf(b.probes...) {
-				events[s.event].MarkPartial(b.detached)
+				// An event of many sites may be shed bit by bit; one such reason is enough.
+				sameCode := func(why reason.Reason) bool { return why.Code == b.detached.Code }
+				if !slices.ContainsFunc(events[s.event].Reasons, sameCode) {
+					events[s.event].MarkPartial(b.detached)
+				}
 			}
 		}
 	}

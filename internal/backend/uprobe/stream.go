@@ -40,7 +40,7 @@ func (s *stream) open() error {
 		return err
 	}
 	s.records, s.clockOffset = ring, backend.ClockOffset()
-	if s.program.options.Stream {
+	if options := s.program.options; options.Stream && !options.NoReadAhead {
 		s.records = newSpool(ring)
 	}
 	return nil

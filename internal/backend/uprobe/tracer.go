@@ -93,6 +93,7 @@ func (t *tracer) loadProgram(options backend.Options) error {
 	}
 	t.counters.configure(b, len(t.catalog.probes), t.program.bytesPerShard())
 	configureScope(b, options.Scope)
+	configureRelinking(b, options)
 	t.blueprint = b
 	if err := t.program.configure(b); err != nil {
 		return err
