@@ -45,7 +45,7 @@ race:
 # BACKEND='--attach=multi' TESTFLAGS='-run Transparency/git -v'
 transparency:
 	@.ci/setup transparency
-	$(AS_ROOT) go test -tags transparency -count=1 -parallel 2 -run Transparency $(value TESTFLAGS) \
+	$(AS_ROOT) go test -tags transparency -count=1 -parallel 2 -timeout 30m -run Transparency $(value TESTFLAGS) \
 		./internal/dev/e2e -backend-flags='$(BACKEND)'
 
 # TESTFLAGS='-run Callgrind/jq'

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -102,7 +103,14 @@ func (w workload) run(t *testing.T, private, folder string, tracer ...string) ou
 		"PATH=" + private + ":/usr/bin:/bin", "LD_LIBRARY_PATH=" + private, "PRIVATE=" + private, "HOME=" + private,
 		"SOURCES=" + fixture.Source("transparency"), "LC_ALL=C",
 	}
-	left := runCommand(t, command)
+	command.Stdin = strings.NewReader("")
+	started := startCommand(t, command)
+	// Millions of hits take many times the usual patience on a loaded machine.
+	select {
+	case <-started.exited:
+	case <-time.After(5 * patience):
+	}
+	left := started.wait()
 	for _, message := range ownMessages.FindAllString(left.Stderr, -1) {
 		t.Logf("%.300s", message)
 	}
