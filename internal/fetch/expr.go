@@ -18,7 +18,7 @@ const (
 	ProcessID               // push the pid, as the user sees it
 	ThreadID                // push the tid, as the user sees it
 	Local                   // push local Arg; see Binding
-	EntryRegister           // in a function's result: push register Arg as the call began; resolving turns it into Saved
+	EntryRegister           // only while resolving a value for a return: push register Arg as the call began
 	ExitRegister            // only while resolving: Register, in a value that has EntryRegister too
 	Saved                   // push the word with index Arg that the entry of this call or span saved
 	Load                    // replace the top by the Arg (1 to 8) bytes there, zero-extended

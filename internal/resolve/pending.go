@@ -49,7 +49,8 @@ func (l *pendingEvents) add(probe *spec.Probe, files *fileSet) error {
 		found, missing = found || err == nil, cmp.Or(missing, err)
 	}
 	if !found && probe.TargetGlob.IsGlob() && len(resolvers) > 1 {
-		return fmt.Errorf("none of the %d files that match %s has %s: %w", len(resolvers), probe.Target, probe.Point, missing)
+		return fmt.Errorf("none of the %d files that match %s has %s: %w",
+			len(resolvers), probe.Target, probe.Point, missing)
 	}
 	if !found {
 		return missing

@@ -34,7 +34,8 @@ func (s *fileSet) inUse() []*object.File {
 func (s *fileSet) matching(glob spec.Pattern) ([]*object.File, error) {
 	all := s.inUse()
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%s: a glob as TARGET picks among the files of a command, of -p or of --cgroup", glob.Text)
+		return nil, fmt.Errorf("%s: a glob as TARGET picks among the files of a command, of -p or of --cgroup",
+			glob.Text)
 	}
 	var files []*object.File
 	var names []string

@@ -72,7 +72,7 @@ func isCertainlyType(text string) bool {
 		strings.Contains(strings.TrimLeft(text, "* "), " ")
 }
 
-// ScalarType returns the integer type that C, Go, Rust or a probe means by name
+// ScalarType returns the type of number that C, Go, Rust or a probe means by name
 // on a 64-bit Linux. Casts to these need no debug info.
 func ScalarType(name string) (Type, bool) {
 	if t, found := cInteger(strings.Fields(name)); found {
@@ -85,9 +85,13 @@ func ScalarType(name string) (Type, bool) {
 		name = "s64"
 	case "byte":
 		name = "u8"
+	case "float", "float32":
+		name = "f32"
+	case "double", "float64":
+		name = "f64"
 	}
 	t, found := ElementType(strings.NewReplacer("uint", "u", "int", "s", "i", "s", "_t", "").Replace(name))
-	return t, found && t.Size > 0 && t.Kind <= Unsigned
+	return t, found && t.Size > 0 && t.Kind != Hex
 }
 
 func cInteger(words []string) (Type, bool) {

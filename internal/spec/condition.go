@@ -168,7 +168,9 @@ func (c *Condition) putLiteralLast() {
 		return
 	}
 	c.Value, c.Literal, c.Other = *c.Other, c.Value.Literal, nil
-	mirrors := map[Operator]Operator{Less: Greater, Greater: Less, LessOrEqual: GreaterOrEqual, GreaterOrEqual: LessOrEqual}
+	mirrors := map[Operator]Operator{
+		Less: Greater, Greater: Less, LessOrEqual: GreaterOrEqual, GreaterOrEqual: LessOrEqual,
+	}
 	if mirror, found := mirrors[c.Operator]; found {
 		c.Operator = mirror
 	}

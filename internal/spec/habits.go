@@ -12,7 +12,8 @@ import (
 var habits = [...]struct{ pattern, advice string }{
 	{`[“”„‘’«»]`, `$0 is a typographic quote; a probe takes the plain " or '`},
 	{`[−–—‐‑]`, `$0 is a typographic minus or dash; a probe takes the plain -`},
-	{`[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}]`, `the probe holds a no-break or invisible space; type a plain one`},
+	{`[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}]`, `it holds a no-break or invisible space; type a plain one`},
+	{`\x1b\[`, `it holds a terminal's colour codes; remove them`},
 	{`^(?:u|uprobe|p):([^:\s]+):(\S+)`, `a probe has no prefix such as bpftrace's uprobe; write $1:$2`},
 	{`^(?:ur|uretprobe|r):([^:\s]+):(\S+)`, `a probe has no prefix such as bpftrace's uretprobe; write $1:$2%return`},
 	{`^(?:U|usdt):([^:\s]+):(\S+)`, `a probe has no prefix such as bpftrace's usdt; write $1:%$2`},
@@ -31,7 +32,10 @@ var habits = [...]struct{ pattern, advice string }{
 		`if $1 is not a variable of the program, write $$$1, in single quotes for the shell`,
 	},
 	{`^[^\s"';]*;[^\s"']+ `, `a space ends a pattern, unless that is quoted, as in f;"a = b"`},
-	{`^([^\s:,"'$(]+[ ,][^:"'$(]*/[^:"'$(]*):`, `a path with a space or a comma starts with ./ or is quoted, as in "$1":FUNC`},
+	{
+		`^([^\s:,"'$(]+[ ,][^:"'$(]*/[^:"'$(]*):`,
+		`a path with a space or a comma starts with ./ or is quoted, as in "$1":FUNC`,
+	},
 	{`\S\s*\n\S`, `a line break is a space; a comma starts a new probe, and --probes reads one a line`},
 }
 

@@ -54,7 +54,8 @@ func QuoteName(name string) string {
 	if isBare(name) {
 		return name
 	}
-	if spellOut(name) != name {
+	// Bare digits after a target would make that a source file, and them its line.
+	if spellOut(name) != name || strings.Trim(name, "0123456789") == "" {
 		return quote(name)
 	}
 	// The suffixes prove that the name also ends where it should.
@@ -74,8 +75,11 @@ func QuoteName(name string) string {
 
 // QuoteTarget returns a path or a short name as a probe must spell it.
 func QuoteTarget(target string) string {
-	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.IndexAny(target, "%(") == 0 || spellOut(target) != target ||
-		strings.HasPrefix(target, markerGroup) || strings.HasPrefix(target, probeGroup) {
+	if strings.Contains(target, "..%") {
+		return quote(target) // it would start a span to a marker
+	}
+	if strings.ContainsAny(target, "\\\"' \t\r\n,:=") || strings.IndexAny(target, "%(") == 0 ||
+		spellOut(target) != target || strings.HasPrefix(target, markerGroup) || strings.HasPrefix(target, probeGroup) {
 		return quote(target)
 	}
 	return target

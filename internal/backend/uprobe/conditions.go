@@ -58,7 +58,8 @@ func verdictSteps(c *fetch.Condition, negate bool, negated map[int]bool) []sampl
 	if (c.Logic == fetch.Both) != negate {
 		join.Op = sampleOpOP_AND
 	}
-	return slices.Concat(verdictSteps(c.Left, negate, negated), verdictSteps(c.Right, negate, negated), []sampleStep{join})
+	left, right := verdictSteps(c.Left, negate, negated), verdictSteps(c.Right, negate, negated)
+	return slices.Concat(left, right, []sampleStep{join})
 }
 
 // fieldOf reads v at most once, so that a condition holds for what is shown.
@@ -124,7 +125,8 @@ func (a *assembler) compareFloat(c fetch.Comparison, offset int) {
 func (a *assembler) compareText(c fetch.Comparison, offset int) {
 	size := int64(len(c.Text))
 	if len(c.Text) > a.stringLength {
-		a.fail(fmt.Errorf("the condition has a string of %d bytes, but only %d are read; raise --strlen", size, a.stringLength))
+		a.fail(fmt.Errorf("the condition has a string of %d bytes, but only %d are read; raise --strlen",
+			size, a.stringLength))
 	}
 	// A cut string has no known end, and is longer than what was kept.
 	worst := sampleOutcomeOUTCOME_CUT

@@ -37,7 +37,8 @@ func Bias(file, program *object.File, inProgram bool) (fetch.Expr, error) {
 	// The slot points to struct r_debug, whose second word starts the list.
 	first := programBias.Plus(int64(slot)).Deref(wordSize).Plus(wordSize).Deref(wordSize)
 	address, word := mark(file)
-	return fetch.LoadBias(first, dynamic.Vaddr, address, word).Then(fetch.Pick, 0).Then(fetch.Require, fetch.NotLoaded), nil
+	bias := fetch.LoadBias(first, dynamic.Vaddr, address, word)
+	return bias.Then(fetch.Pick, 0).Then(fetch.Require, fetch.NotLoaded), nil
 }
 
 func isDynamic(p *elf.Prog) bool { return p.Type == elf.PT_DYNAMIC }

@@ -57,7 +57,9 @@ func TestExpressionsEqualTheCompilers(t *testing.T) {
 		want["(enum state)(u - 2)"], want["len(c->counts)"], want["(a < huge)"] = "BUSY", "4", "true"
 		want["start:s32[u]"], want["argv:string[argc - 1]"], want["start:s32[a]"] = "[2 3 5]", "[one three]", "[]"
 		want["($arg1:s32 * $arg2:u8)"], want["((struct conn *)$arg5)->next->name"] = "-21", "second"
+		want["(4294967295:s32 + 0)"] = "-1"
 		wantRawValues(t, program, "observe", want)
+		wantRawValues(t, program, "pair", map[string]string{"*(double *)$arg5": "-1.5"})
 		wantTraced(t, program, "observe x=c->counts[u + 1] y=(a / (u - 3)) z=(c->next->next->fd + 1)",
 			"x=<index out of range> y=<division by zero> z=<null pointer>")
 	}
@@ -94,17 +96,20 @@ func TestWrongExpressionsAreRefused(t *testing.T) {
 	t.Parallel()
 	program := valuesProgram(t, "expressions", "-g", "-O2")
 	for probe, message := range map[string]string{
-		"observe ((struct con *)p)->fd":                      "conn",
-		"observe ((struct conn *)p)->df":                     "its members are fd",
-		"observe (struct conn)p":                             "did you mean (struct conn *)",
-		"observe (*c + 1)":                                   "not a number or a pointer",
-		"observe (a + 1.5)":                                  "no integer",
-		"observe len(a)":                                     "len takes a string",
-		"observe p:bytes":                                    "p:bytes[N]",
-		"observe after(a)":                                   "FUNC%return",
-		"observe if a < bigg":                                "did you mean big?",
-		"pair (*x * 2)":                                      "is a float",
-		`pair if left:hex[2] == "4"`:                         "pairs of hex digits",
+		"observe ((struct con *)p)->fd":  "conn",
+		"observe ((struct conn *)p)->df": "its members are fd",
+		"observe (struct conn)p":         "did you mean (struct conn *)",
+		"observe (*c + 1)":               "not a number or a pointer",
+		"observe (a + 1.5)":              "no integer",
+		"observe len(a)":                 "len takes a string",
+		"observe p:bytes":                "p:bytes[N]",
+		"observe p:interface":            "only Go",
+		`observe c["a"]`:                 "no Go interface or map",
+		"observe (double)a":              "cannot convert to a float",
+		"observe after(a)":               "FUNC%return",
+		"observe if a < bigg":            "did you mean big?",
+		"pair (*x * 2)":                  "is a float",
+		`pair if left:hex[2] == "4"`:     "pairs of hex digits",
 		`pair if left ~ "*` + strings.Repeat("a", 64) + `*"`: "at most 63 bytes",
 	} {
 		wantRefused(t, program, message, "-e", probe)

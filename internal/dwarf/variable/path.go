@@ -92,6 +92,8 @@ func (f *Frame) follow(o instance, steps []spec.Step) (instance, error) {
 			o, err = f.member(o, step)
 		case spec.Index:
 			o, err = f.index(o, step)
+		case spec.Assert, spec.Key:
+			err = fmt.Errorf("%s is no Go interface or map", o.name())
 		case spec.AddressOf:
 			o, err = addressOf(o)
 		default:

@@ -47,7 +47,7 @@ func (c *Compiler) parameters(at Location) ([]fetch.Value, error) {
 }
 
 func isWord(v fetch.Value) bool {
-	return !v.Unavailable.IsSet() && (v.Kind <= fetch.Bool || v.Kind == fetch.String && v.Size == 0 && v.Length == nil)
+	return !v.Unavailable.IsSet() && (v.Kind <= fetch.Bool || isTextPointer(v))
 }
 
 // nthWord returns the index of a C function's parameter that would be argument
@@ -61,7 +61,8 @@ func nthWord(at Location, parameters []fetch.Value, number int) int {
 		return -1
 	}
 	last := parameters[number-1]
-	if !isWord(last) && !last.Unavailable.IsSet() || slices.ContainsFunc(parameters[:number-1], func(v fetch.Value) bool { return !isWord(v) }) {
+	isOther := func(v fetch.Value) bool { return !isWord(v) }
+	if isOther(last) && !last.Unavailable.IsSet() || slices.ContainsFunc(parameters[:number-1], isOther) {
 		return -1
 	}
 	return number - 1
@@ -69,16 +70,18 @@ func nthWord(at Location, parameters []fetch.Value, number int) int {
 
 // inConvention returns the index of the parameter that is argument number, or -1.
 func inConvention(at Location, parameters []fetch.Value, registers []int, number int) int {
+	computes := func(step fetch.Step) bool { return step.Op != fetch.SignExtend && step.Op != fetch.ZeroExtend }
 	in := func(register int) int {
 		return slices.IndexFunc(parameters, func(v fetch.Value) bool {
 			return isWord(v) && len(v.Expr) > 0 && v.Expr[0] == fetch.InRegister(register)[0] &&
-				!slices.ContainsFunc(v.Expr[1:], func(step fetch.Step) bool { return step.Op != fetch.SignExtend && step.Op != fetch.ZeroExtend })
+				!slices.ContainsFunc(v.Expr[1:], computes)
 		})
 	}
 	if number <= len(registers) {
 		return in(registers[number-1])
 	}
-	if i := nthWord(at, parameters, number); i >= 0 && isWord(parameters[i]) && in(registers[len(registers)-1]) == len(registers)-1 {
+	last := len(registers) - 1
+	if i := nthWord(at, parameters, number); i >= 0 && isWord(parameters[i]) && in(registers[last]) == last {
 		return i
 	}
 	return -1
@@ -98,10 +101,14 @@ func (c *Compiler) goString(at Location, wanted spec.Value) ([]fetch.Value, erro
 		return nil, err
 	}
 	length, err := c.argument(at, spec.Value{Number: number + 1})
-	return []fetch.Value{{Name: wanted.Name, Kind: fetch.String, TypeName: "string", Expr: pointer.value.Expr, Length: length.value.Expr}}, err
+	return []fetch.Value{{
+		Name: wanted.Name, Kind: fetch.String, TypeName: "string",
+		Expr: pointer.value.Expr, Length: length.value.Expr,
+	}}, err
 }
 
-var errGoAssembly = errors.New("Go's assembly follows no one calling convention; use %REGISTER or +OFFSET(%sp)") //nolint:staticcheck // a proper noun
+//nolint:staticcheck // a proper noun
+var errGoAssembly = errors.New("Go's assembly follows no one calling convention; use %REGISTER or +OFFSET(%sp)")
 
 var errCgoStub = errors.New("a cgo stub passes its values on the stack; name the parameter, or probe the C function")
 
@@ -133,9 +140,11 @@ func (c *Compiler) argumentRegisters(at Location) ([]int, error) {
 	case at.Inlined != "":
 		return nil, errors.New("an inlined copy has no calling convention; name the parameter, or use --no-inlines")
 	case f == nil || f.Piece == symname.Cold:
-		return nil, errors.New("$argN exists only at a marker or at the entry of a function; name a variable or a %REGISTER")
+		return nil, errors.New("$argN exists only at a marker or at the entry of a function; " +
+			"name a variable or a %REGISTER")
 	case f.Piece != symname.Whole && !at.NamedPiece:
-		return nil, fmt.Errorf("the compiler may have changed the arguments of %s; name the parameter, or probe that symbol", f.Symbol)
+		return nil, fmt.Errorf("the compiler may have changed the arguments of %s; "+
+			"name the parameter, or probe that symbol", f.Symbol)
 	}
 	if err := checkPassesInRegisters(at.Function); err != nil {
 		return nil, err

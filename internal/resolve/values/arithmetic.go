@@ -62,7 +62,7 @@ func asInteger(value fetch.Value, typed string) (fetch.Value, error) {
 		value.Size, value.Stride = wordSize, 1
 	case !value.IsScalar() || value.Uses(fetch.Local):
 		return value, fmt.Errorf("%s is %s, and not a number or a pointer", typed, value.TypeName)
-	case len(value.Expr) > 1 || value.Expr[0].Op != fetch.Const || value.TypeName != "s32":
+	default:
 		value.Expr = operand{value: value}.word()
 	}
 	return value, nil

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -44,8 +45,11 @@ func (t castType) String() string {
 
 // builtin returns the type of the base if that needs no debug info. It is Natural for void.
 func (t castType) builtin(at Location) (spec.Type, bool) {
-	if t.base == "int" && at.Function != nil && at.Function.Go {
+	switch {
+	case t.base == "int" && at.Function != nil && at.Function.Go:
 		return spec.Type{Kind: spec.Signed, Size: wordSize}, true
+	case t.base == "char" && at.Compiler.file.ELF.Machine == elf.EM_AARCH64:
+		return spec.Type{Kind: spec.Unsigned, Size: 1}, true
 	}
 	known, isScalar := spec.ScalarType(t.base)
 	return known, isScalar || t.base == "void" && t.pointers > 0
@@ -57,9 +61,12 @@ func (e evaluator) cast(wanted spec.Value) (fetch.Value, error) {
 	if err != nil {
 		return fetch.Value{}, fmt.Errorf("%w; to see memory as another type, cast its address: *(TYPE *)&VALUE", err)
 	}
+	base, isBuiltin := t.builtin(e.at)
+	if base.Kind == spec.Float && t.pointers == 0 {
+		return fetch.Value{}, fmt.Errorf("%s: a probe cannot convert to a float; :f64 shows the bits as one", wanted.Text)
+	}
 	// Steps lead through the outer pointers, whose targets are known without debug info.
 	word := source.Expr
-	base, isBuiltin := t.builtin(e.at)
 	for len(wanted.Steps) > 0 && isElement(wanted.Steps[0]) && (t.pointers > 1 || t.pointers == 1 && base.Size > 0) {
 		stride := t.stride(base)
 		address, err := element(word, wanted.Steps[0], stride)
@@ -104,11 +111,10 @@ func isElement(step spec.Step) bool { return step.Kind == spec.Dereference || st
 func (e evaluator) castByDebugInfo(t castType, word fetch.Expr, wanted spec.Value) (fetch.Value, error) {
 	own := e.at.Compiler
 	value, err := own.cast(e.at, t, word, wanted)
-	if errors.Is(err, errNoType) && own.Process != nil {
-		if program := own.Process.Program(); program != nil && program != own {
-			if value, elsewhere := program.cast(Location{Compiler: program}, t, word, wanted); !errors.Is(elsewhere, errNoType) {
-				return value, elsewhere
-			}
+	if program := own.Process.Program(); errors.Is(err, errNoType) && program != nil && program != own {
+		inProgram, failure := program.cast(Location{Compiler: program}, t, word, wanted)
+		if !errors.Is(failure, errNoType) {
+			return inProgram, failure
 		}
 	}
 	return value, err

@@ -30,7 +30,8 @@ func (r *Reader) compare(value fetch.Value, test *spec.Condition) (fetch.Compari
 	isNothing := isNull(literal) || literal == spec.Literal{Kind: spec.Number, Text: "0"}
 	switch {
 	case value.NonNil != nil && isEquality && isNothing:
-		return fetch.Comparison{Value: scalar(fetch.Hex, wordSize, value.NonNil), Relation: relationOf(test.Operator)}, nil
+		identity := scalar(fetch.Hex, wordSize, value.NonNil)
+		return fetch.Comparison{Value: identity, Relation: relationOf(test.Operator)}, nil
 	case value.Kind == fetch.Choice && isEquality && (value.AsText == nil || variantNamed(value, literal.Text) >= 0):
 		return compareVariant(value, test)
 	case value.AsText != nil && (literal.Kind != spec.Number || value.AsText.IsScalar()):
@@ -113,7 +114,8 @@ func compareText(value fetch.Value, test *spec.Condition) (fetch.Comparison, err
 	for i := 0; i < len(pieces) && value.Format == fetch.HexDigits; i++ {
 		decoded, err := hex.DecodeString(pieces[i])
 		if err != nil {
-			return comparison, fmt.Errorf("%s is compared with pairs of hex digits, which %q is not", test.Value.Text, pieces[i])
+			return comparison, fmt.Errorf("%s is compared with pairs of hex digits, which %q is not",
+				test.Value.Text, pieces[i])
 		}
 		pieces[i] = string(decoded)
 	}
@@ -128,8 +130,8 @@ func compareText(value fetch.Value, test *spec.Condition) (fetch.Comparison, err
 	case len(pieces) == 2 && pieces[0] == "":
 		comparison.Relation = fetch.HasSuffix
 	case len(comparison.Text) > fetch.MaxPattern:
-		return comparison, fmt.Errorf(`a pattern other than "prefix*" or "*suffix" holds at most %d bytes besides its stars`,
-			fetch.MaxPattern)
+		return comparison, fmt.Errorf(
+			`a pattern other than "prefix*" or "*suffix" holds at most %d bytes besides its stars`, fetch.MaxPattern)
 	default:
 		comparison.Relation, comparison.Pieces = fetch.Fits, pieces
 	}
@@ -168,20 +170,21 @@ func enumerator(value fetch.Value, test *spec.Condition) (*big.Rat, error) {
 		}
 		return big.NewRat(number, 1), nil
 	}
-	return nil, fmt.Errorf("%s has no enumerator %s%s", value.TypeName, name, suggest.DidYouMean(suggest.Near(name, maps.Values(value.Enumerators))))
+	near := suggest.Near(name, maps.Values(value.Enumerators))
+	return nil, fmt.Errorf("%s has no enumerator %s%s", value.TypeName, name, suggest.DidYouMean(near))
 }
 
 // compareInteger states the comparison with an integer that the value can hold.
 // If number is none, the outcome may be fixed: wrapping it around would lie.
 func compareInteger(c *fetch.Comparison, number *big.Rat) (outcome, fixed bool) {
 	count := new(big.Int).Lsh(big.NewInt(1), uint(8*c.Value.Size))
-	lowest := new(big.Int)
+	lowest, half := new(big.Int), new(big.Int).Rsh(count, 1)
 	if c.Value.Kind == fetch.Signed {
-		lowest.Neg(new(big.Int).Rsh(count, 1))
+		lowest.Neg(half)
 	}
 	floor := new(big.Int).Div(number.Num(), number.Denom())
 	// A bit pattern has no sign: a pointer can be -1.
-	if c.Value.Kind == fetch.Hex && number.IsInt() && floor.Sign() < 0 && floor.CmpAbs(new(big.Int).Rsh(count, 1)) <= 0 {
+	if c.Value.Kind == fetch.Hex && number.IsInt() && floor.Sign() < 0 && floor.CmpAbs(half) <= 0 {
 		floor.Add(floor, count)
 	}
 	tooLow, tooHigh := floor.Cmp(lowest) < 0, new(big.Int).Sub(floor, lowest).Cmp(count) >= 0
@@ -203,7 +206,8 @@ func compareInteger(c *fetch.Comparison, number *big.Rat) (outcome, fixed bool) 
 			c.Relation = fetch.AtLeast
 		}
 	}
-	if c.Integer = floor.Uint64(); floor.Sign() < 0 {
+	c.Integer = floor.Uint64()
+	if floor.Sign() < 0 {
 		c.Integer = uint64(floor.Int64())
 	}
 	return outcome, fixed

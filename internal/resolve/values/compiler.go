@@ -4,7 +4,6 @@ package values
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -125,7 +124,8 @@ func isRawPath(wanted spec.Value) bool {
 	has := func(kinds ...spec.StepKind) bool {
 		return slices.ContainsFunc(wanted.Steps, func(step spec.Step) bool { return slices.Contains(kinds, step.Kind) })
 	}
-	return has(spec.Displace) || len(wanted.Steps) > 0 && wanted.Type.Kind != spec.Natural && !has(spec.Member, spec.Arrow)
+	needsType := has(spec.Member, spec.Arrow, spec.Assert, spec.Key)
+	return has(spec.Displace) || len(wanted.Steps) > 0 && wanted.Type.Kind != spec.Natural && !needsType
 }
 
 func (c *Compiler) root(at Location, wanted spec.Value) (operand, error) {
@@ -151,14 +151,16 @@ func (c *Compiler) root(at Location, wanted spec.Value) (operand, error) {
 func inRegister(number int, wanted spec.Value) operand {
 	value := scalar(fetch.Signed, wordSize, fetch.InRegister(number))
 	if wanted.Type.Kind == spec.Float && wanted.Type.Length == 0 && len(wanted.Steps) == 0 {
-		value.Unavailable = reason.VectorRegister.Because("floats are passed in vector registers, which a probe cannot read")
+		value.Unavailable = reason.VectorRegister.Because(
+			"floats are passed in vector registers, which a probe cannot read")
 	}
 	return operand{value: value}
 }
 
 func resultCaveats(f *binary.Function) []string {
 	if strings.Contains(f.Symbol, ".isra") && !f.Go {
-		return []string{fmt.Sprintf("$retval means nothing in %s if no caller uses it: the compiler drops such results", f.Symbol)}
+		return []string{"$retval means nothing in " + f.Symbol + " if no caller uses it: " +
+			"the compiler drops such results"}
 	}
 	return nil
 }

@@ -62,7 +62,10 @@ func asBuffer(text fetch.Value, t spec.Type, typed string) (fetch.Value, error) 
 	if text.Length == nil && text.Size > 0 {
 		text.Length = fetch.Constant(int64(text.Size))
 	}
-	if text.Kind != fetch.String || text.Length == nil {
+	if text.Kind != fetch.String {
+		return fetch.Value{}, fmt.Errorf("%s is not in the program's memory, so it cannot be read as %s", typed, t)
+	}
+	if text.Length == nil {
 		return fetch.Value{}, fmt.Errorf("%s has no length of its own; write %[1]s:%s[N]", typed, t)
 	}
 	// A known length saves room in each record and group.

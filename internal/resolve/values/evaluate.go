@@ -170,9 +170,12 @@ func (e evaluator) length(wanted spec.Value) (fetch.Value, error) {
 		count = fetch.Constant(int64(len(value.Members)))
 	case value.Kind == fetch.String && value.Length == nil && !usesLocals(value.Expr):
 		count = value.Expr.Then(fetch.StringLength, int64(value.Size))
+	case value.IsScalar() && value.Size == wordSize:
+		return fetch.Value{}, fmt.Errorf("%s is a number or a pointer; if it points to text, write len(%[1]s:string)",
+			wanted.Text)
 	default:
-		return fetch.Value{}, fmt.Errorf("len takes a string, an array or a container of known size, and %s is %s; "+
-			"for a pointer to text, write len(%[1]s:string)", wanted.Text, value.TypeName)
+		return fetch.Value{}, fmt.Errorf("len takes a string, an array or a container in the program's memory, "+
+			"whose size is known; %s is none", wanted.Text)
 	}
 	return scalar(fetch.Signed, wordSize, count), nil
 }

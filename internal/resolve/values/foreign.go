@@ -99,7 +99,8 @@ func FindGlobals(probe *spec.Probe, locations []Location) (notes []string) {
 		if value.File != "" || value.Root != spec.Variable && value.Root != spec.Symbol || len(locations) == 0 {
 			return
 		}
-		if slices.ContainsFunc(locations, func(at Location) bool { return at.Compiler.knows(at, *value, binary.OnNetwork) }) {
+		isKnown := func(at Location) bool { return at.Compiler.knows(at, *value, binary.OnNetwork) }
+		if slices.ContainsFunc(locations, isKnown) {
 			return
 		}
 		for _, other := range locations[0].Compiler.Process.Files() {

@@ -33,7 +33,8 @@ func (c *Compiler) global(wanted spec.Value) (operand, error) {
 	case slices.Contains([]int{1, 2, 4, 8}, g.size) && !(g.holdsNoPointer && wanted.Type.Kind == spec.String):
 		return operand{scalar(fetch.Signed, g.size, g.address.Deref(g.size)), g.address}, nil
 	}
-	return operand{fetch.Value{Kind: fetch.Array, Size: g.size, TypeName: fmt.Sprintf("%d bytes", g.size)}, g.address}, nil
+	block := fetch.Value{Kind: fetch.Array, Size: g.size, TypeName: fmt.Sprintf("%d bytes", g.size)}
+	return operand{block, g.address}, nil
 }
 
 // global is kept because finding it reads all the symbols.
@@ -100,9 +101,11 @@ func (c *Compiler) dataSymbol(name string) (object.Symbol, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s, so %w; with debug info, name the variable without @", c.file.Path, len(found), name, errAmbiguous)
+		return object.Symbol{}, fmt.Errorf("%s has %d symbols named %s, so %w; "+
+			"with debug info, name the variable without @", c.file.Path, len(found), name, errAmbiguous)
 	case len(imported) > 0:
 		return imported[0], nil
 	}
-	return object.Symbol{}, fmt.Errorf("%s has no symbol %s%s", c.file.Path, name, suggest.DidYouMean(suggest.Near(name, slices.Values(names))))
+	near := suggest.Near(name, slices.Values(names))
+	return object.Symbol{}, fmt.Errorf("%s has no symbol %s%s", c.file.Path, name, suggest.DidYouMean(near))
 }

@@ -95,10 +95,10 @@ func (r *Reader) logic(condition *spec.Condition, shown int) *fetch.Condition {
 	switch condition.Operator {
 	case spec.Not:
 		return &fetch.Condition{Logic: fetch.Not, Left: r.logic(condition.Left, shown)}
-	case spec.And:
-		return &fetch.Condition{Logic: fetch.Both, Left: r.logic(condition.Left, shown), Right: r.logic(condition.Right, shown)}
-	case spec.Or:
-		return &fetch.Condition{Logic: fetch.Either, Left: r.logic(condition.Left, shown), Right: r.logic(condition.Right, shown)}
+	case spec.And, spec.Or:
+		logic := map[spec.Operator]fetch.Logic{spec.And: fetch.Both, spec.Or: fetch.Either}[condition.Operator]
+		left := r.logic(condition.Left, shown)
+		return &fetch.Condition{Logic: logic, Left: left, Right: r.logic(condition.Right, shown)}
 	}
 	index := len(r.requests) - shown
 	r.requests = append(r.requests, request{value: condition.Value, test: condition, index: index})
@@ -158,8 +158,12 @@ func (r *Reader) compile(e evaluator, q *request, out *Reading) (err error) {
 	}
 	for i := 0; i < len(values) && err == nil && e.crossing != nil; i++ {
 		values[i] = e.crossing.finish(values[i])
-		if r.isSpan && values[i].Uses(fetch.Saved) {
+		switch {
+		case !r.isSpan || !values[i].Uses(fetch.Saved):
+		case q.whole().Has(isParameter):
 			err = errSpanCrossing
+		default:
+			values[i].Unavailable = reason.Overwritten.Because("finding it takes the call's entry, which a span lacks")
 		}
 	}
 	if err != nil {

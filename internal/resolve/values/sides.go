@@ -38,7 +38,8 @@ func (r *Reader) comparison(e evaluator, test *spec.Condition) (fetch.Comparison
 		case err != nil && value.IsScalar() && value.Enumerators == nil:
 			return byValue, fmt.Errorf("%w; nor is it a value: %w", err, otherErr)
 		case otherErr == nil && byValue.Value.Kind == fetch.Struct && !isNull(test.Literal):
-			r.note(fmt.Sprintf("%s is compared with the variable %s; for that text, write %[2]q", wanted.Text, test.Other.Text))
+			r.note(fmt.Sprintf("%s is compared with the variable %s; for that text, write %[2]q",
+				wanted.Text, test.Other.Text))
 			return byValue, nil
 		}
 	}
@@ -58,7 +59,9 @@ func (e evaluator) compareSymbol(value fetch.Value, test *spec.Condition) (fetch
 		return e.compareValues(value, test)
 	}
 	byName, name := *test, test.Literal.Text
-	byName.Other = &spec.Value{Text: name, Root: spec.Symbol, Identifier: name, Steps: []spec.Step{{Kind: spec.AddressOf}}}
+	byName.Other = &spec.Value{
+		Text: name, Root: spec.Symbol, Identifier: name, Steps: []spec.Step{{Kind: spec.AddressOf}},
+	}
 	return e.compareValues(value, &byName)
 }
 

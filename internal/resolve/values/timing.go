@@ -75,7 +75,8 @@ func (e evaluator) timed(expr fetch.Expr, wanted spec.Value) fetch.Expr {
 // asAtEntry makes a marked word be worked out at the entry, memory and all.
 func (x *crossing) asAtEntry(expr fetch.Expr) fetch.Expr {
 	whole := fetch.Value{Expr: expr}
-	if whole.Uses(fetch.Saved, fetch.ExitRegister) || !whole.Uses(fetch.EntryRegister) && (x.isReturn || !whole.Uses(fetch.Load)) {
+	needsEntry := whole.Uses(fetch.EntryRegister) || !x.isReturn && whole.Uses(fetch.Load, fetch.StringLength)
+	if !needsEntry || whole.Uses(fetch.Saved, fetch.ExitRegister) {
 		return expr
 	}
 	return x.save(replaceOp(expr, fetch.EntryRegister, fetch.Register))

@@ -28,6 +28,12 @@ func (o operand) word() fetch.Expr {
 		return o.address.Deref(wordSize)
 	case v.Kind == fetch.String && v.Size == 0, v.IsScalar() && v.Size == wordSize:
 		return v.Expr
+	case v.IsScalar() && len(v.Expr) == 1 && v.Expr[0].Op == fetch.Const:
+		unused := 64 - 8*v.Size
+		if v.Kind == fetch.Signed {
+			return fetch.Constant(v.Expr[0].Arg << unused >> unused)
+		}
+		return fetch.Constant(int64(uint64(v.Expr[0].Arg) << unused >> unused))
 	case v.Kind == fetch.Signed:
 		return v.Expr.Then(fetch.SignExtend, int64(8*v.Size))
 	case v.IsScalar():
@@ -39,7 +45,8 @@ func (o operand) word() fetch.Expr {
 // pointer is the address that the operand holds, or its own if it is too big or
 // too small to hold one: an array stands for its address, as in C.
 func (o operand) pointer() fetch.Expr {
-	if word := o.word(); word != nil && (o.address == nil || o.isUntyped() || !o.value.IsScalar() || o.value.Size == wordSize) {
+	isNarrow := o.address != nil && !o.isUntyped() && o.value.IsScalar() && o.value.Size != wordSize
+	if word := o.word(); word != nil && !isNarrow {
 		return word
 	}
 	if o.address == nil && o.value.Kind == fetch.String {
@@ -73,13 +80,16 @@ func follow(o operand, wanted spec.Value) (fetch.Value, error) {
 				return fetch.Value{}, fmt.Errorf("%s: the value is not in memory, so it has no address", wanted.Text)
 			}
 			o = operand{value: scalar(fetch.Hex, wordSize, o.address)}
+		case spec.Assert, spec.Key:
+			return fetch.Value{}, fmt.Errorf("%s: it is not known to be a Go interface or map", wanted.Text)
 		default:
 			return fetch.Value{}, fmt.Errorf("%s: without a type from debug info there are no members; "+
 				"write a cast, or +OFFSET(POINTER):TYPE", wanted.Text)
 		}
 	}
 	// As in perf, +8(%rdi):string is the text that lies there, not one it points to.
-	if last := len(wanted.Steps) - 1; last >= 0 && wanted.Steps[last].Kind == spec.Displace && wanted.Type == (spec.Type{Kind: spec.String}) {
+	last := len(wanted.Steps) - 1
+	if last >= 0 && wanted.Steps[last].Kind == spec.Displace && wanted.Type == (spec.Type{Kind: spec.String}) {
 		o.value.Kind = fetch.Array
 	}
 	return retype(o, wanted)
@@ -110,6 +120,8 @@ func retype(o operand, wanted spec.Value) (fetch.Value, error) {
 		if t.Kind != spec.Natural {
 			value = fetch.Value{Size: wordSize, TypeName: t.String(), Unavailable: value.Unavailable}
 		}
+	case t.Kind == spec.Interface:
+		err = errors.New("only Go code has interfaces")
 	case t.Length > 0:
 		value, err = o.asArray(t)
 	case t.Kind == spec.String:
@@ -153,7 +165,8 @@ func (o operand) asString() (fetch.Value, error) {
 		return text, errNotInMemory
 	}
 	// Text that lies in the operand itself ends with it.
-	if o.address != nil && (o.isUntyped() && o.value.Kind == fetch.Array || o.value.IsScalar() && o.value.Size < wordSize) {
+	isBlock := o.isUntyped() && o.value.Kind == fetch.Array
+	if o.address != nil && (isBlock || o.value.IsScalar() && o.value.Size < wordSize) {
 		text.Size = o.value.Size
 	}
 	return text, nil

@@ -31,7 +31,9 @@ func (c *Compiler) PrepareVariables(point spec.Point) error {
 	if err != nil {
 		return err
 	}
-	sections := []dwarfdata.Section{dwarfdata.Abbrev, dwarfdata.Str, dwarfdata.Line, dwarfdata.Loclists, dwarfdata.Loc, dwarfdata.Rnglists}
+	sections := []dwarfdata.Section{
+		dwarfdata.Abbrev, dwarfdata.Str, dwarfdata.Line, dwarfdata.Loclists, dwarfdata.Loc, dwarfdata.Rnglists,
+	}
 	// Only the search for a function's copies reads every unit.
 	if point.Kind != spec.Address && point.Kind != spec.Marker && !point.NamesFile() {
 		sections = append(sections, dwarfdata.Info)
@@ -193,5 +195,6 @@ func (c *Compiler) frame(data *debuginfo.Data, point debuginfo.Point) *variable.
 }
 
 func lacksPart(value fetch.Value) bool {
-	return value.Unavailable.IsSet() && value.Unavailable != variable.NotSetYet || slices.ContainsFunc(value.Members, lacksPart)
+	return value.Unavailable.IsSet() && value.Unavailable != variable.NotSetYet ||
+		slices.ContainsFunc(value.Members, lacksPart)
 }
