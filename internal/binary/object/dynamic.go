@@ -1,7 +1,6 @@
 package object
 
 import (
-	"bytes"
 	"debug/elf"
 	"iter"
 
@@ -21,15 +20,6 @@ func (f *File) DynamicStrings(tag elf.DynTag) []string {
 		}
 	}
 	return values
-}
-
-// LinksTo reports whether the file imports or exports a name that ends as symbol does.
-func (f *File) LinksTo(symbol string) bool {
-	for size := range f.dynamicValues(elf.DT_STRSZ) {
-		names := f.dynamicTable(elf.DT_STRTAB)
-		return bytes.Contains(names[:min(size, uint64(len(names)))], []byte(symbol+"\x00"))
-	}
-	return false
 }
 
 // Interpreter is the path of the file's dynamic loader, or "".

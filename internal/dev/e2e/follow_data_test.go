@@ -57,6 +57,19 @@ func TestReaderOfAProbedProgramSeesItsTrueBytes(t *testing.T) {
 	}
 }
 
+func TestProgramThatReadsItselfSeesItsTrueBytes(t *testing.T) {
+	t.Parallel()
+	reader := buildFollowed(t, "reader.c")
+	rows, left := statOf(t, "-e", "reader:main", "--", reader, "read", reader)
+	if wantPartial(t, rows, "reader:main", "also mapped it as data"); left.Stdout != "intact\n" {
+		t.Errorf("the reader says %q", left.Stdout)
+	}
+	report, _ := runJSON(t, "stat", "-e", "reader:main", "--", reader, "thread-read", reader)
+	if !strings.Contains(report, "it saw the breakpoints") {
+		t.Errorf("for a read in another thread, no note in %s", report)
+	}
+}
+
 func TestLibraryIsProbedOnlyWhereItIsLoaded(t *testing.T) {
 	t.Parallel()
 	library, reader, loader := buildServing(t), buildFollowed(t, "reader.c"), buildFollowed(t, "reader.c", "-DLOADS")

@@ -17,19 +17,27 @@ import (
 // program that holds the word is taken to look for one.
 const debuggerMark = "TracerPid"
 
+// holdsDebuggerMark leaves out a large file, unless it is named like a test: the
+// search takes about a millisecond for each megabyte of constants.
 func holdsDebuggerMark(file *object.File) bool {
-	constants := file.ELF.Section(".rodata")
-	return constants != nil && bytes.Contains(file.Stored(constants), []byte(debuggerMark))
+	const mostConstants = 4 << 20
+	constants := file.Stored(file.ELF.Section(".rodata"))
+	if len(constants) > mostConstants {
+		if path, _ := filepath.EvalSymlinks(file.Path); !isForTests(path) {
+			return false
+		}
+	}
+	return bytes.Contains(constants, []byte(debuggerMark))
+}
+
+func isForTests(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return strings.Contains(name, "test") || strings.Contains(name, "catch")
 }
 
 // librarySeeksDebugger looks where a test framework would be: in the libraries
 // that are not the system's, and in those that are named like one.
 func librarySeeksDebugger(program *object.File, needs []string) bool {
-	const largestFramework = 16 << 20
-	isForTests := func(name string) bool {
-		name = strings.ToLower(filepath.Base(name))
-		return strings.Contains(name, "test") || strings.Contains(name, "catch")
-	}
 	ownPath := len(program.DynamicStrings(elf.DT_RUNPATH))+len(program.DynamicStrings(elf.DT_RPATH)) > 0 ||
 		os.Getenv("LD_LIBRARY_PATH") != ""
 	isUnusual := func(name string) bool { return isForTests(name) || strings.Contains(name, "/") }
@@ -43,8 +51,7 @@ func librarySeeksDebugger(program *object.File, needs []string) bool {
 	defer locator.Close()
 	return slices.ContainsFunc(locator.Libraries(program), func(library *object.File) bool {
 		isSystems := slices.Contains(locate.SystemFolders(), filepath.Dir(library.Path))
-		return (!isSystems || isForTests(library.Path)) && library.Opened().Size() <= largestFramework &&
-			holdsDebuggerMark(library)
+		return (!isSystems || isForTests(library.Path)) && holdsDebuggerMark(library)
 	})
 }
 

@@ -118,6 +118,11 @@ func (f *file) isNamedIn(words []string) bool {
 	return false
 }
 
+// isAmong reports whether any of the words may be a path of the file.
+func (f *file) isAmong(words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return filepath.Base(word) == filepath.Base(f.Path) })
+}
+
 // isPluginOfLibc reports whether libc may load a library for any program.
 func (f *file) isPluginOfLibc() bool {
 	return strings.Contains(f.Path, "/gconv/") || slices.ContainsFunc(f.kind().names, func(name string) bool {

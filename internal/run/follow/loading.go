@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"utrace/internal/host/procfs"
+	"utrace/internal/reason"
 	"utrace/internal/run/ptrace"
 )
 
@@ -17,12 +18,15 @@ const mostWatchedCalls = 20000
 // loading is a process that is stopped at each system call, for as long as it
 // matters what it maps.
 type loading struct {
-	// loader is the dynamic loader's code, and is empty once other code has run.
-	loader procfs.Mapping
+	// loader is the dynamic loader's code, and isStarting is set until other code has run.
+	loader     procfs.Mapping
+	isStarting bool
 	// withheld are libraries that it gets probes for only if it maps them as code.
 	withheld []*file
 	// loads is set once any of its code is known to call dlopen.
 	loads bool
+	// operands are files that it runs, and that its command line names too.
+	operands []*file
 	// mayRead is set if it may map a file as data, and arguments are its command line.
 	mayRead   bool
 	arguments []string
@@ -68,10 +72,15 @@ func (f *Follower) beginLoading(p *process, pc uint64, withheld []*file, argumen
 	l.mayRead = p.program.mapsFiles || slices.ContainsFunc(f.files, func(file *file) bool {
 		return p.closing[file] != nil && file.isNamedIn(l.arguments)
 	})
-	if len(withheld) > 0 || len(f.semaphores) > 0 {
+	for file := range p.links {
+		if p.program.isKnown && p.program.mapsFiles && file.isAmong(l.arguments) {
+			l.operands = append(l.operands, file)
+		}
+	}
+	if len(withheld)+len(l.operands)+len(f.semaphores) > 0 {
 		mappings := procfs.All(p.pid)
 		if len(p.program.needs) > 0 {
-			l.loader, _ = procfs.MappingAt(mappings, pc)
+			l.loader, l.isStarting = procfs.MappingAt(mappings, pc)
 		}
 		// The kernel has mapped the loader, which is a library too.
 		f.grantWithheld(p, l, func(file *file) bool { return file.runsIn(mappings) })
@@ -103,30 +112,41 @@ func (f *Follower) systemCall(p *process, stop *ptrace.Stop) {
 	}
 	l.lastCall = call.Number
 	l.callsLeft -= stop.CallsBegun()
-	if !inLoader && l.loader.End != 0 {
+	if !inLoader && l.isStarting {
 		f.leaveLoader(p)
 	}
 	switch {
 	case call.Number == unix.SYS_MMAP && call.Arguments[3]&unix.MAP_ANONYMOUS == 0:
-		f.mapsFile(p, int32(call.Arguments[4]), inLoader || call.Arguments[2]&unix.PROT_EXEC != 0)
+		f.mapsFile(p, call, inLoader)
 	case l.callsLeft <= 0 || slices.Contains(cloneCalls, call.Number):
-		// Other threads and processes are not watched.
-		f.grantWithheld(p, l, func(*file) bool { return l.loads })
-		l.withheld = nil
-		if call.Number == unix.SYS_CLONE3 || call.Number == unix.SYS_CLONE && call.Arguments[0]&unix.CLONE_THREAD != 0 {
-			for file := range p.closing {
-				p.awaitClosed(file)
-			}
-		}
+		f.stopWatching(p, call)
 	}
 	f.endLoadingIfSettled(p)
+}
+
+// stopWatching settles what is open, since other threads and processes are not watched.
+func (f *Follower) stopWatching(p *process, call *ptrace.Call) {
+	l := p.loading
+	f.grantWithheld(p, l, func(*file) bool { return l.loads })
+	for _, file := range l.operands {
+		if p.links[file] != nil {
+			f.findings.noteIn(file.sites(), "a process that runs "+file.Path+
+				" names it on its command line too; if it mapped the file as data, it saw the breakpoints")
+		}
+	}
+	l.withheld, l.operands = nil, nil
+	if call.Number == unix.SYS_CLONE3 || call.Number == unix.SYS_CLONE && call.Arguments[0]&unix.CLONE_THREAD != 0 {
+		for file := range p.closing {
+			p.awaitClosed(file)
+		}
+	}
 }
 
 // leaveLoader goes on watching only for a library that the command line names,
 // in a process that could still load it.
 func (f *Follower) leaveLoader(p *process) {
 	l := p.loading
-	l.loader = procfs.Mapping{}
+	l.isStarting = false
 	if !l.loads {
 		l.withheld = nil
 	}
@@ -134,11 +154,19 @@ func (f *Follower) leaveLoader(p *process) {
 }
 
 // mapsFile comes before the process maps a descriptor, as code or as data.
-func (f *Follower) mapsFile(p *process, descriptor int32, asCode bool) {
+func (f *Follower) mapsFile(p *process, call *ptrace.Call, inLoader bool) {
+	protection, flags, descriptor := call.Arguments[2], call.Arguments[3], int32(call.Arguments[4])
+	asCode := inLoader || protection&unix.PROT_EXEC != 0
+	getsBreakpoints := protection&unix.PROT_WRITE == 0 && flags&unix.MAP_SHARED == 0
 	l, path := p.loading, procfs.File(p.pid, "fd/"+strconv.Itoa(int(descriptor)))
 	mapped, err := os.Stat(path)
 	if err != nil || !mapped.Mode().IsRegular() {
 		return
+	}
+	for _, file := range l.operands {
+		if !asCode && getsBreakpoints && file.mayBe(mapped) {
+			f.spareReader(p, file)
+		}
 	}
 	for file := range p.closing {
 		if file.mayBe(mapped) {
@@ -154,6 +182,16 @@ func (f *Follower) mapsFile(p *process, descriptor int32, asCode bool) {
 	}
 }
 
+// spareReader is for a process that both runs a file and reads it. The kernel
+// patches all of its mappings or none, and the true bytes matter more than the count.
+func (f *Follower) spareReader(p *process, file *file) {
+	f.unlink(p, file)
+	delete(p.runs, file)
+	p.isSpared = true
+	f.findings.gapIn(file.sites(), reason.ReadAsData.Becausef(
+		"a process that ran %s also mapped it as data, and lost its probes so as to read the true bytes", file.Path))
+}
+
 func (f *Follower) endLoadingIfSettled(p *process) {
 	for file, closed := range p.closing {
 		select {
@@ -164,7 +202,7 @@ func (f *Follower) endLoadingIfSettled(p *process) {
 	}
 	l := p.loading
 	racesClose := l.mayRead && len(p.closing) > 0
-	if len(l.withheld) == 0 && !racesClose && (len(f.semaphores) == 0 || l.loader.End == 0) {
+	if len(l.withheld)+len(l.operands) == 0 && !racesClose && (len(f.semaphores) == 0 || !l.isStarting) {
 		p.loading = nil
 	}
 }

@@ -29,6 +29,8 @@ type process struct {
 	loading *loading
 	// isLetGo is set when it is not traced, and isCrowded when some of its threads are not.
 	isLetGo, isCrowded bool
+	// isSpared is set when its program has lost probes to read a file.
+	isSpared bool
 }
 
 func newProcess(pid int) *process {
@@ -139,7 +141,7 @@ func (f *Follower) execed(stop *ptrace.Stop) (reply ptrace.Reply) {
 	}
 	path, arguments := procfs.File(p.pid, "exe"), procfs.Arguments(p.pid)
 	program, executable := f.programs.at(path)
-	p.program, p.loading = program, nil
+	p.program, p.loading, p.isSpared = program, nil, false
 	f.warnOfLostPrivilege(p.pid, executable)
 	if f.phase == linking && stop.FormerTID != p.pid {
 		// A link holds on to the main thread, which has been replaced.
@@ -176,7 +178,7 @@ func (f *Follower) exiting(pid int, alone bool) {
 	mappings := procfs.All(pid)
 	f.findMovedCode(pid, mappings)
 	for _, file := range f.files {
-		if p.links[file] == nil && file.runsIn(mappings) {
+		if p.links[file] == nil && !p.isSpared && file.runsIn(mappings) {
 			f.findings.gapIn(file.sites(), reason.LoadedUnseen.Becausef(
 				"a process loaded %s by itself, and was not probed; --no-ptrace covers this", file.Path))
 		}

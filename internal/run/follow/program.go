@@ -74,31 +74,36 @@ func (p *programs) judge(path string) (*program, os.FileInfo) {
 	return p.byIdentity[key], info
 }
 
-// libraryLoads leaves out libc and the loader, which offer dlopen to the others.
+// libraryLoads reports whether a library calls dlopen.
 func (p *programs) libraryLoads(path string, info os.FileInfo) bool {
 	loads, known := p.loaders[identityOf(info)]
 	if !known {
-		readObject(path, func(file *object.File) {
-			isLibc := file.LinksTo("__libc_start_main") || len(file.DynamicStrings(elf.DT_NEEDED)) == 0
-			loads = !isLibc && (file.LinksTo("dlopen") || file.LinksTo("dlmopen"))
-		})
+		readObject(path, func(file *object.File) { loads = callsOf(file)("dlopen", "dlmopen") })
 		p.loaders[identityOf(info)] = loads
 	}
 	return loads
 }
 
+// callsOf returns a test for whether a file imports any of some functions.
+func callsOf(file *object.File) func(names ...string) bool {
+	imports := file.Imports()
+	return func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return imports[name] })
+	}
+}
+
 func (p *program) read(file *object.File) {
 	p.needs = file.DynamicStrings(elf.DT_NEEDED)
-	calls := func(names ...string) bool { return slices.ContainsFunc(names, file.LinksTo) }
+	calls := callsOf(file)
 	if len(p.needs) == 0 {
 		p.mapsFiles, p.loads, p.forks = true, true, true
 		p.usesPtrace = staticallyLinks(file, "ptrace")
 	} else {
 		p.mapsFiles, p.loads, p.usesPtrace = calls("mmap", "mmap64"), calls("dlopen", "dlmopen"), calls("ptrace")
-		p.forks = calls("fork", "clone", "posix_spawn", "posix_spawnp", "system", "popen")
+		p.forks = calls("fork", "vfork", "forkpty", "daemon", "clone", "posix_spawn", "posix_spawnp", "system", "popen")
 	}
 	// LeakSanitizer stops the threads with ptrace, from a child that it makes at the exit.
-	if calls("__asan_init", "__lsan_init") {
+	if calls("__asan_init", "__lsan_init") || file.Defines("__asan_init") || file.Defines("__lsan_init") {
 		p.usesPtrace, p.forks = true, true
 	}
 	p.seeksDebugger = p.usesPtrace || holdsDebuggerMark(file) || librarySeeksDebugger(file, p.needs)
