@@ -84,7 +84,8 @@ func splitLine(line string) (words []string, openQuote byte) {
 		switch {
 		case c == openQuote:
 			openQuote = 0
-		case c == '\\' && i+1 < len(line) && (openQuote == 0 || openQuote == '"' && strings.IndexByte("\"\\$`", line[i+1]) >= 0):
+		case c == '\\' && i+1 < len(line) &&
+			(openQuote == 0 || openQuote == '"' && strings.IndexByte("\"\\$`", line[i+1]) >= 0):
 			if i++; line[i] == '\n' {
 				continue
 			}

@@ -139,7 +139,8 @@ func flagValues(flag *pflag.Flag, typed string, scope locate.Scope) offer {
 	}
 	_, list, _ := strings.Cut(usage, ": ")
 	choices := strings.Split(strings.NewReplacer(" or ", ",", ", ", ",").Replace(list), ",")
-	if len(choices) < 2 || slices.ContainsFunc(choices, func(choice string) bool { return strings.Contains(choice, " ") }) {
+	if len(choices) < 2 ||
+		slices.ContainsFunc(choices, func(choice string) bool { return strings.Contains(choice, " ") }) {
 		return offerWords()
 	}
 	return offerWords(prefixed(typed[:strings.LastIndexByte(typed, ',')+1], choices)...)

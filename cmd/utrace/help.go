@@ -62,11 +62,13 @@ func runHelp(args []string, man bool) (int, error) {
 }
 
 func printOverview(w io.Writer) {
-	fmt.Fprint(w, "utrace counts, samples and times what user-space programs do.\n\nUsage: utrace COMMAND [FLAGS]\n\nCommands:\n")
+	fmt.Fprint(w, "utrace counts, samples and times what user-space programs do.\n\n"+
+		"Usage: utrace COMMAND [FLAGS]\n\nCommands:\n")
 	for _, cmd := range commands() {
 		fmt.Fprintf(w, "  %-11s %s\n", cmd.name, cmd.summary)
 	}
-	fmt.Fprintf(w, "\n%s\nExamples:\n%s\n\n'utrace help COMMAND' lists a command's flags.\n", probeHelp, indent(overviewExamples))
+	fmt.Fprintf(w, "\n%s\nExamples:\n%s\n\n'utrace help COMMAND' lists a command's flags.\n", probeHelp,
+		indent(overviewExamples))
 }
 
 func printCommandHelp(w io.Writer, cmd command) {

@@ -49,7 +49,8 @@ func listFlags(flags *pflag.FlagSet) runner {
 	l := &listing{}
 	flags.StringArrayVarP(&l.patterns, "event", "e", nil, "a `PROBE`, the same as an argument")
 	flags.VarP((*pidsFlag)(&l.pids), "pid", "p", "look in the files that the processes `PID,...` map")
-	flags.StringArrayVar(&l.folders, "scan", nil, "search `DIR` for markers in place of the system's folders (repeatable)")
+	flags.StringArrayVar(&l.folders, "scan", nil,
+		"search `DIR` for markers in place of the system's folders (repeatable)")
 	l.output, l.planning = addOutputFlags(flags, format.Inspect), addPlanFlags(flags)
 	return func(args, command []string) (int, error) {
 		l.patterns = append(l.patterns, args...)
@@ -71,7 +72,8 @@ func (l *listing) write(w io.Writer, command []string) (status int, err error) {
 		}
 	}
 	if len(l.folders) > 0 {
-		return 0, errors.New("--scan searches folders for markers, so a pattern names no file: use %NAME or %PROVIDER:NAME")
+		return 0, errors.New("--scan searches folders for markers, so a pattern names no file: " +
+			"use %NAME or %PROVIDER:NAME")
 	}
 	scope := locate.Scope{PIDs: l.pids}
 	if len(command) > 0 {

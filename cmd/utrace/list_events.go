@@ -59,7 +59,8 @@ func eventRows(event *plan.Event) []*eventRow {
 	rowOf := func(file *plan.File) *eventRow {
 		if !slices.Contains(files, file) {
 			files = append(files, file)
-			rows = append(rows, &eventRow{Event: event.Name, Kind: event.Kind, Path: file.Path, Sites: []siteRow{}, Notes: event.Notes})
+			rows = append(rows,
+				&eventRow{Event: event.Name, Kind: event.Kind, Path: file.Path, Sites: []siteRow{}, Notes: event.Notes})
 		}
 		return rows[slices.Index(files, file)]
 	}
@@ -81,7 +82,8 @@ func newSiteRow(site plan.Site) siteRow {
 		Moved: site.Moved, Cost: site.Cost.String(), Semaphore: site.Semaphore, Types: site.ArgumentTypes,
 	}
 	for _, value := range site.Values {
-		row.Values = append(row.Values, valueRow{value.Name, value.TypeName, value.Unavailable.Text, value.Unavailable.Code})
+		row.Values = append(row.Values,
+			valueRow{value.Name, value.TypeName, value.Unavailable.Text, value.Unavailable.Code})
 	}
 	return row
 }

@@ -66,6 +66,7 @@ func manPage() string {
 
 // roff keeps text as it is, down to the dashes and quotes that a reader may paste.
 func roff(text string) string {
-	text = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`, "~", `\(ti`, "\n.", "\n\\&.").Replace("\n" + text)
+	text = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`, "~", `\(ti`, "\n.",
+		"\n\\&.").Replace("\n" + text)
 	return text[1:]
 }

@@ -27,7 +27,8 @@ func addPlanFlags(flags *pflag.FlagSet) *planFlags {
 	flags.StringArrayVar(&p.files, "probes", nil, "read one probe from each line of `FILE`, or of - (repeatable)")
 	flags.StringArrayVar(&p.Exclude, "exclude", nil, "leave out the events whose names match `GLOB` (repeatable)")
 	flags.BoolVar(&p.Latency, "latency", false, "time each call, from its entry to its return")
-	flags.Var((*returnsFlag)(&p.Returns), "returns", "see returns through `KIND` of probe: auto, instructions or kernel")
+	flags.Var((*returnsFlag)(&p.Returns), "returns",
+		"see returns through `KIND` of probe: auto, instructions or kernel")
 	flags.BoolVar(&p.NoInlines, "no-inlines", false, "leave out the inlined copies of functions")
 	flags.BoolVar(&p.Placement.NoMove, "no-move", false, "probe the very address, also where a later one is cheaper")
 	flags.BoolVar(&p.NoDemangle, "no-demangle", false, "print C++ and Rust names as the linker has them")

@@ -33,7 +33,8 @@ func addRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.BoolVarP(&r.request.All, "all", "a", false, "trace every process")
 	flags.StringVar(&r.request.Cgroup, "cgroup", "", "trace every process in or below the cgroup at `PATH`")
 	flags.BoolVarP(&r.request.NoInherit, "no-inherit", "i", false, "leave out the command's descendants")
-	flags.BoolVar(&r.request.NoPtrace, "no-ptrace", false, "follow descendants without ptrace, for a command that uses it")
+	flags.BoolVar(&r.request.NoPtrace, "no-ptrace", false,
+		"follow descendants without ptrace, for a command that uses it")
 	flags.StringVar(&r.request.User, "user", "", "run the command as the user `NAME`")
 	flags.VarP(&durationFlag{&r.request.Duration, "s"}, "duration", "d",
 		"end the run after `TIME`, such as 10s or 500ms")

@@ -74,7 +74,8 @@ func varsFlags(flags *pflag.FlagSet) runner {
 const keptAtEntry = "saved by a probe at the function's entry"
 
 func newVariableRow(value fetch.Value) variableRow {
-	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable.Text, ReasonCode: value.Unavailable.Code}
+	row := variableRow{Name: value.Name, Type: value.TypeName, Reason: value.Unavailable.Text,
+		ReasonCode: value.Unavailable.Code}
 	row.Available = !value.Unavailable.IsSet() && (len(value.Members) == 0 || value.Kind == fetch.Choice)
 	for _, step := range value.Expr {
 		switch step {

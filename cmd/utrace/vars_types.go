@@ -69,7 +69,8 @@ func ifKnown(n int64) *int64 {
 }
 
 func newTypeRow(layout variable.Layout) typeRow {
-	row := typeRow{Type: layout.Name, AliasOf: layout.Alias, Size: ifKnown(layout.Size), Members: memberRows(layout.Members)}
+	row := typeRow{Type: layout.Name, AliasOf: layout.Alias, Size: ifKnown(layout.Size),
+		Members: memberRows(layout.Members)}
 	for _, e := range layout.Enumerators {
 		row.Enumerators = append(row.Enumerators, enumeratorRow{e.Name, json.Number(e.Value)})
 	}

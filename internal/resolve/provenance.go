@@ -50,8 +50,9 @@ func noteInterposed(events []*plan.Event, planned *plan.File, library *object.Fi
 		for _, event := range byEntry[symbol.Address] {
 			if !noted[event] {
 				noted[event] = true
-				event.Notes = append(event.Notes, fmt.Sprintf("%s replaces %s, so calls of that name go there: make it the target",
-					earlier[i].Path, symbol.Name))
+				event.Notes = append(event.Notes,
+					fmt.Sprintf("%s replaces %s, so calls of that name go there: make it the target",
+						earlier[i].Path, symbol.Name))
 			}
 		}
 	}

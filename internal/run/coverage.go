@@ -57,8 +57,9 @@ func (c *coverage) end(attacher backend.Attacher) {
 	for _, d := range c.survey.End() {
 		how, err := keepProbes(d.PID, attacher, c.keep)
 		if err != nil {
-			c.notes.warn(fmt.Sprintf("the debugger %s is still attached to process %d, whose probes cannot be kept (%v); "+
-				"if it has a breakpoint on a probed instruction, deleting that may kill the process", d.Debugger, d.PID, err))
+			c.notes.warn(fmt.Sprintf("the debugger %s is still attached to process %d, whose probes cannot be "+
+				"kept (%v); deleting a breakpoint on a probed instruction may kill the process",
+				d.Debugger, d.PID, err))
 			continue
 		}
 		c.notes.warn(fmt.Sprintf("the debugger %s could put our breakpoints back into process %d, and kill it, "+

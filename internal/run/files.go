@@ -25,20 +25,28 @@ type fileWatch struct {
 	// attacher is nil until the plan is loaded.
 	attacher    backend.Attacher
 	overwritten []*plan.File
-	// named has the files that their path led to at the start, with their latest state.
+	// named has the files that their path led to when they were resolved, with their latest state.
 	named map[*plan.File]os.FileInfo
+}
+
+// namedFiles leaves out those that were deleted already, or whose path is meant in a container.
+func namedFiles(p *plan.Plan) map[*plan.File]os.FileInfo {
+	named := map[*plan.File]os.FileInfo{}
+	for _, file := range p.Files {
+		if now, err := os.Stat(file.Path); err == nil && os.SameFile(now, file.Opened) {
+			named[file] = file.Opened
+		}
+	}
+	return named
 }
 
 // begin comes before the first probe is attached.
 func (w *fileWatch) begin(attacher backend.Attacher) {
 	w.mutex.Lock()
-	w.attacher, w.named = attacher, map[*plan.File]os.FileInfo{}
+	w.attacher = attacher
 	for _, file := range w.plan.Files {
 		for _, doubt := range file.Doubts {
 			w.gapIn(file, doubt)
-		}
-		if now, err := os.Stat(file.Path); err == nil && os.SameFile(now, file.Opened) {
-			w.named[file] = now
 		}
 	}
 	w.mutex.Unlock()
@@ -53,7 +61,8 @@ func (w *fileWatch) check() {
 	for _, file := range w.plan.Files {
 		if w.attacher != nil && !slices.Contains(w.overwritten, file) && file.Overwritten() {
 			w.overwritten = append(w.overwritten, file)
-			w.attacher.DetachFile(file, reason.FileModified.Becausef("detached, since %s was modified during the run", file.Path))
+			w.attacher.DetachFile(file,
+				reason.FileModified.Becausef("detached, since %s was modified during the run", file.Path))
 		}
 	}
 }

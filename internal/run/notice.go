@@ -12,7 +12,8 @@ const dataRisk = "a program that maps a probed file to read it, as git and linke
 
 // fileWideNotice tells of the processes that a run affects beyond its scope.
 func fileWideNotice(why string, p *plan.Plan) string {
-	return fmt.Sprintf("%s, probes are set in every process that runs %s: others are not counted, but pay for each hit; %s",
+	return fmt.Sprintf("%s, probes are set in every process that runs %s: "+
+		"others are not counted, but pay for each hit; %s",
 		why, describeFiles(p), dataRisk)
 }
 

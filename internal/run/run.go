@@ -6,6 +6,8 @@
 package run
 
 import (
+	"os"
+
 	"utrace/internal/backend"
 	"utrace/internal/backend/uprobe"
 	"utrace/internal/plan"
@@ -32,6 +34,8 @@ type Run struct {
 	target  *target
 	load    backend.Loader
 	options backend.Options
+	// named is where each session's watch of the files starts from.
+	named map[*plan.File]os.FileInfo
 }
 
 // New checks a Config and resolves its probes. It attaches nothing. The caller
@@ -55,6 +59,7 @@ func New(config Config) (_ *Run, err error) {
 	if r.Plan, err = resolve.Build(config.Probes, config.resolveOptions(r.target, r.options.Link)); err != nil {
 		return nil, err
 	}
+	r.named = namedFiles(r.Plan)
 	return r, nil
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"syscall"
 	"time"
@@ -63,7 +64,7 @@ func (r *Run) Start(ctx context.Context, hooks Hooks) (*Session, error) {
 	if hooks.Warn == nil {
 		s.notes.warn = s.notes.note
 	}
-	s.files = &fileWatch{plan: r.Plan, notes: s.notes, fixed: r.target.isFixed()}
+	s.files = &fileWatch{plan: r.Plan, notes: s.notes, fixed: r.target.isFixed(), named: maps.Clone(r.named)}
 	err := s.attach(r, hooks.Keep)
 	if err == nil && s.command != nil {
 		err = s.releaseCommand(hooks.Starting)

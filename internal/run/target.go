@@ -28,7 +28,8 @@ type Request struct {
 func (r Request) check() error {
 	switch {
 	case len(r.PIDs) > 0 && len(r.Command) > 0 && strings.Trim(r.Command[0], "0123456789") == "":
-		return fmt.Errorf("%s would be a command; put commas between the ids of -p, or quotes around them", r.Command[0])
+		return fmt.Errorf("%s would be a command; put commas between the ids of -p, or quotes around them",
+			r.Command[0])
 	case r.TracesCommand() && len(r.Command) == 0:
 		return errors.New("nothing to trace: give a command after --, or -p PID, -a or --cgroup PATH")
 	case len(r.PIDs) > 0 && (r.All || r.Cgroup != ""):

@@ -48,5 +48,6 @@ func (f *File) dynamicSymbolDefines(index uint64, name string) bool {
 	symbol := cursor.At(f.dynamicTable(elf.DT_SYMTAB), index*elf.Sym64Size)
 	nameOffset := uint64(symbol.U32())
 	symbol.Skip(2) // Its type and visibility.
-	return elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF && string(nameAt(f.dynamicTable(elf.DT_STRTAB), nameOffset)) == name
+	return elf.SectionIndex(symbol.U16()) != elf.SHN_UNDEF &&
+		string(nameAt(f.dynamicTable(elf.DT_STRTAB), nameOffset)) == name
 }

@@ -51,9 +51,11 @@ func Run() []Finding {
 	_ = unix.Uname(&name)
 	programs := uprobe.CheckPrograms()
 	findings := []Finding{
-		{"kernel", OK, "Linux " + unix.ByteSliceToString(name.Release[:]) + " on " + unix.ByteSliceToString(name.Machine[:]), ""},
+		{"kernel", OK, "Linux " + unix.ByteSliceToString(name.Release[:]) + " on " +
+			unix.ByteSliceToString(name.Machine[:]), ""},
 		judge("/proc", process.CheckProc(), "mounted", Failed, ""),
-		judge("privileges", programs, "BPF programs load", Failed, "list, lines and vars work without; the checks of links need them"),
+		judge("privileges", programs, "BPF programs load", Failed,
+			"list, lines and vars work without; the checks of links need them"),
 	}
 	if programs != nil {
 		return findings
@@ -64,10 +66,14 @@ func Run() []Finding {
 			"a value on a page that the target has not touched is reported as unreadable",
 			"Linux 6.0 can read it, with BTF and without confidentiality lockdown"),
 		either("lockdown", uprobe.CanReadKernel(), "does not restrict tracing",
-			"programs may not read kernel memory, which thread-locals need", "boot with lockdown=integrity instead of confidentiality"),
-		either("thread-locals", btf == nil, "the kernel has BTF", "without the kernel's BTF, thread-local variables cannot be read", "use a kernel with CONFIG_DEBUG_INFO_BTF"),
+			"programs may not read kernel memory, which thread-locals need",
+			"boot with lockdown=integrity instead of confidentiality"),
+		either("thread-locals", btf == nil, "the kernel has BTF",
+			"without the kernel's BTF, thread-local variables cannot be read",
+			"use a kernel with CONFIG_DEBUG_INFO_BTF"),
 		either("other users", uprobe.HasCapability(unix.CAP_SYS_PTRACE), "-p can open the files of any process",
-			"-p can open the files of this user's processes only", "add cap_sys_ptrace and cap_dac_read_search, or run as root"),
+			"-p can open the files of this user's processes only",
+			"add cap_sys_ptrace and cap_dac_read_search, or run as root"),
 		ptraceScope(),
 	}, kernelFaults())
 }
@@ -94,5 +100,6 @@ func ptraceScope() Finding {
 	scope := strings.TrimSpace(string(text))
 	return either("ptrace", scope != "3" && (scope != "2" || uprobe.HasCapability(unix.CAP_SYS_PTRACE)),
 		"a command's children can be followed without patching other processes",
-		"Yama refuses ptrace, so a command's children are followed with probes in every process", "use -i, or set kernel.yama.ptrace_scope to 1")
+		"Yama refuses ptrace, so a command's children are followed with probes in every process",
+		"use -i, or set kernel.yama.ptrace_scope to 1")
 }

@@ -22,7 +22,8 @@ func kernelFaults() []Finding {
 			"a kernel return probe may trip a seccomp filter, so --returns=kernel can kill a sandboxed program",
 			"avoid --returns=kernel for sandboxed programs, or use Linux 6.14"),
 		either("shadow stacks", host.NoShadowStacks, "none can be in use, so a probe may sit on a call",
-			"a probe on a call can crash a process that has one, so none is placed there", "nothing to do; a few probes cost more"),
+			"a probe on a call can crash a process that has one, so none is placed there",
+			"nothing to do; a few probes cost more"),
 		either("fast markers", host.FastNops, "a marker with a 10-byte nop is probed without a trap",
 			"every marker takes a trap", "a newer kernel makes markers with a 10-byte nop cheaper"),
 	}

@@ -51,6 +51,14 @@ func TestScopeOfContainersSparesTheHost(t *testing.T) {
 		t.Errorf("the notice is %q", messages)
 	}
 
+	tracer = attachStat(t, "--cgroup", group, "-e", "t=fam*:tick")
+	if bystander.isPatched("by-glob") {
+		t.Error("the host's file is probed for a glob")
+	}
+	if _, messages := finishStat(t, tracer); !strings.Contains(messages, "probed only by their paths") {
+		t.Errorf("for a glob: %q", messages)
+	}
+
 	tracer = attachStat(t, "--cgroup", group, "-e", "t="+hostFile+":tick")
 	visitor.order("tick 40")
 	rows, messages = finishStat(t, tracer)
@@ -73,5 +81,10 @@ func TestShortNameNeverLeadsFromAContainerToTheHost(t *testing.T) {
 		if left := runCommand(t, command); left.Status != 125 || !strings.Contains(left.Stderr, "give its path, "+path) {
 			t.Errorf("%s: %+v", name, left)
 		}
+	}
+	command := utraceCommand(t, "stat", "-p", contained.Pid, "-d", "1ms", "-e", "waiter:tick")
+	command.Env = append(command.Env, "PATH="+filepath.Dir(onlyInPath))
+	if left := runCommand(t, command); left.Status != 125 || !strings.Contains(left.Stderr, "their containers") {
+		t.Errorf("with -p: %+v", left)
 	}
 }

@@ -43,6 +43,13 @@ func TestFileReplacedUnderAnOpenScope(t *testing.T) {
 	}
 }
 
+func TestFileReplacedBetweenRepeats(t *testing.T) {
+	t.Parallel()
+	program, newer := waiterProgram(t), waiterProgram(t)
+	rows := statJSON(t, "-r", "2", "-e", "t="+program+":tick", "--", "sh", "-c", `if [ -e "$0" ]; then rm "$0"; else cp "$1" "$0"; fi`, program, newer)
+	wantPartialCount(t, rows["t"], 0, "replaced")
+}
+
 func TestFileCopiedUpUnderAnOpenScope(t *testing.T) {
 	t.Parallel()
 	_, path := startOnOverlay(t, waiterProgram(t), false, ",metacopy=off")

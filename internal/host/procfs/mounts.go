@@ -33,4 +33,5 @@ func Mounts(folder string) (mounts []Mount) {
 	return mounts
 }
 
-var unescapeOctal = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\054`, ",", `\075`, "=", `\134`, `\`).Replace
+var unescapeOctal = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\054`, ",", `\075`, "=", `\134`,
+	`\`).Replace

@@ -66,5 +66,6 @@ func (p *process) preloaded() []string {
 // preloads lists the libraries of LD_PRELOAD, and of the system at root.
 func preloads(variable, root string) []string {
 	listed, _ := os.ReadFile(root + "/etc/ld.so.preload")
-	return strings.FieldsFunc(variable+" "+string(listed), func(r rune) bool { return strings.ContainsRune(" :\t\n", r) })
+	return strings.FieldsFunc(variable+" "+string(listed),
+		func(r rune) bool { return strings.ContainsRune(" :\t\n", r) })
 }

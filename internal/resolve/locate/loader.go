@@ -122,7 +122,8 @@ func platform() string {
 // SystemFolders are where loaders look last.
 func SystemFolders() []string {
 	triplet := platform() + "-linux-gnu"
-	return []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib"}
+	return []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib",
+		"/usr/local/lib"}
 }
 
 func (l *Locator) resolve(n need) []*object.File {

@@ -136,8 +136,14 @@ func (l *Locator) Mapped() []*object.File {
 			files = appendNew(files, candidates...)
 		}
 	}
-	if l.ofContainers() {
-		files = slices.DeleteFunc(files, func(file *object.File) bool { return l.OriginOf(file).Host })
+	isHosts := func(file *object.File) bool { return l.OriginOf(file).Host }
+	if i := slices.IndexFunc(files, isHosts); i >= 0 && l.ofContainers() {
+		note := "processes of the scope run files of the host, such as " + files[i].Path +
+			", which are probed only by their paths"
+		if !slices.Contains(l.Notes, note) {
+			l.Notes = append(l.Notes, note)
+		}
+		files = slices.DeleteFunc(files, isHosts)
 	}
 	return files
 }

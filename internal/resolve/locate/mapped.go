@@ -35,6 +35,13 @@ func (l *Locator) inProcesses(target string) ([]*object.File, error) {
 			files = appendNew(files, file)
 		}
 	}
+	isOnHost := func(p *process) bool { return !p.isContainer() }
+	if len(files) == 0 && !l.scope.Gathered && !strings.Contains(target, "/") &&
+		!slices.ContainsFunc(l.processes, isOnHost) {
+		// They could never load a file of ours.
+		return nil, fmt.Errorf("%s: %w in the traced processes or among the libraries of their containers; "+
+			"give the path that it has there", target, ErrNotFound)
+	}
 	if len(files) == 0 {
 		var err error
 		if files, err = l.onDisk(target); err != nil {
@@ -42,7 +49,8 @@ func (l *Locator) inProcesses(target string) ([]*object.File, error) {
 		}
 	}
 	if !slices.ContainsFunc(files, l.isMapped) {
-		l.Notes = append(l.Notes, fmt.Sprintf("no traced process maps %s now; it counts once one loads it", files[0].Path))
+		l.Notes = append(l.Notes,
+			fmt.Sprintf("no traced process maps %s now; it counts once one loads it", files[0].Path))
 	}
 	return files, nil
 }

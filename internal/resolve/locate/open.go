@@ -51,7 +51,8 @@ func (l *Locator) adopt(descriptor *os.File, path string) (*object.File, error) 
 	}
 	if interpreter := interpreterOf(descriptor); interpreter != "" {
 		_ = descriptor.Close()
-		return nil, fmt.Errorf("%s is a script, not an ELF file; name its interpreter, %s, as the target", path, interpreter)
+		return nil, fmt.Errorf("%s is a script, not an ELF file; name its interpreter, %s, as the target", path,
+			interpreter)
 	}
 	file, err := object.FromDescriptor(descriptor, path)
 	if err != nil {

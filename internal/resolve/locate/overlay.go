@@ -32,7 +32,8 @@ func (l *Locator) original(p *process, m mapping, overlaid *os.File) *object.Fil
 		p.lowerPaths(procfs.Mounts("/proc/self"), copied.Mnt_id, m.path))
 	for _, path := range paths {
 		var lower unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BASIC_STATS, &lower) != nil || lower.Mode&unix.S_IFMT != unix.S_IFREG {
+		if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BASIC_STATS, &lower) != nil ||
+			lower.Mode&unix.S_IFMT != unix.S_IFREG {
 			continue
 		}
 		// A copy mostly keeps the inode number, to which xino adds high bits.

@@ -37,7 +37,8 @@ func readProcess(pid int) (*process, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("no process has pid %d", pid)
 	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("cannot see which files process %d maps: that takes its own user, or CAP_SYS_PTRACE", pid)
+		return nil, fmt.Errorf("cannot see which files process %d maps: that takes its own user, or CAP_SYS_PTRACE",
+			pid)
 	case len(code) == 0:
 		return nil, fmt.Errorf("process %d runs no program: it has exited, or is a kernel thread", pid)
 	}
@@ -103,7 +104,8 @@ func (p *process) openInRoot(path string) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
-	descriptor, err := unix.Openat2(int(root.Fd()), path, &unix.OpenHow{Flags: uint64(openFlags), Resolve: unix.RESOLVE_IN_ROOT})
+	descriptor, err := unix.Openat2(int(root.Fd()), path,
+		&unix.OpenHow{Flags: uint64(openFlags), Resolve: unix.RESOLVE_IN_ROOT})
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,8 @@ func debuggerOf(pid int) (Debugged, bool) {
 		return Debugged{}, false
 	}
 	status, own := procfs.Status(tracer), strconv.Itoa(os.Getpid())
-	isHarmless := status["Tgid"] == own || slices.Contains([]string{"", "strace", "utrace", "ptrace-agent"}, status["Name"])
+	isHarmless := status["Tgid"] == own ||
+		slices.Contains([]string{"", "strace", "utrace", "ptrace-agent"}, status["Name"])
 	return Debugged{pid, fmt.Sprintf("%s (%s)", status["Name"], status["Tgid"])}, !isHarmless
 }
 
@@ -67,7 +68,8 @@ func (s *Survey) checkDebugger(pid int, cameFirst bool) {
 		return
 	}
 	for _, f := range files {
-		s.config.Report.Gap(f.holds, reason.DebuggerAttached.Becausef("the debugger %s was attached before the probes, "+
-			"and takes out any that is on one of its earlier breakpoints", d.Debugger))
+		s.config.Report.Gap(f.holds,
+			reason.DebuggerAttached.Becausef("the debugger %s was attached before the probes, "+
+				"and takes out any that is on one of its earlier breakpoints", d.Debugger))
 	}
 }

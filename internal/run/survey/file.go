@@ -108,6 +108,7 @@ func (f *file) isLoadedAt(m, code procfs.Mapping) bool {
 	return slices.ContainsFunc(segments, func(text elf.ProgHeader) bool {
 		first, last := segments[0], segments[len(segments)-1]
 		address := m.Start - bias(code, text)
-		return text.Flags&elf.PF_X != 0 && address+uint64(os.Getpagesize()) > first.Vaddr && address < last.Vaddr+last.Memsz
+		return text.Flags&elf.PF_X != 0 && address+uint64(os.Getpagesize()) > first.Vaddr &&
+			address < last.Vaddr+last.Memsz
 	})
 }

@@ -94,7 +94,8 @@ func (b *sideBand) open(threads []int, cpus, size int) error {
 				}
 			}
 			if err != nil {
-				return fmt.Errorf("cannot follow memory mappings, which stacks need: perf event on CPU %d: %w", cpu, err)
+				return fmt.Errorf("cannot follow memory mappings, which stacks need: perf event on CPU %d: %w", cpu,
+					err)
 			}
 		}
 	}
@@ -109,7 +110,8 @@ func (b *sideBand) openEvent(thread, cpu int) (int, error) {
 		Sample_type: unix.PERF_SAMPLE_TIME,
 		Clockid:     unix.CLOCK_MONOTONIC,
 		Bits: unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitUseClockID |
-			unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask,
+			unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec |
+			unix.PerfBitTask,
 	}
 	if b.withData {
 		attributes.Bits |= unix.PerfBitMmapData
