@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"utrace/internal/binary"
 	"utrace/internal/binary/symname"
@@ -42,6 +43,10 @@ func (r *pointResolver) resolve(point spec.Point) ([]match, error) {
 	}
 	if len(matches) == 0 && err == nil {
 		err = r.explainer.explainNoMatch(point)
+		if failures := r.explainer.files.finder.ServerFailures(r.file.File); len(failures) > 0 {
+			err = fmt.Errorf("%w\nIts debug file might name more, but debuginfod gave none:\n  %s",
+				err, strings.Join(failures, "\n  "))
+		}
 	}
 	// Markers are found without the symbols, and no such module has any.
 	if point.Kind != spec.Marker {

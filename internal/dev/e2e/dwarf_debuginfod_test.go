@@ -112,6 +112,11 @@ func TestDebuginfodFaults(t *testing.T) {
 			t.Errorf("no source in:\n%s%s", got.Stdout, got.Stderr)
 		}
 	})
+	t.Run("a failing server and a function", func(t *testing.T) {
+		server := countingServer(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+		got := withServers(t, server.url, t.TempDir(), "stat", "-e", program+":with_tax_inlined", "--", program)
+		wantFailure(t, got, "has no function", server.url, "502")
+	})
 	t.Run("a download that stalls", func(t *testing.T) {
 		server := countingServer(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.WriteString(w, "\x7fELF")
