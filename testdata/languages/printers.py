@@ -70,6 +70,9 @@ def plain(value: gdb.Value) -> Any:
         if is_rust_enum(kind):
             return rust_enum(value)
         printer = gdb.default_visualizer(value)
+        # Rust 1.63 has no printer for it yet.
+        if kind.name.endswith("::NonZeroU32"):
+            return plain(value["__0"])
         # That of std::pair, and Rust's for any struct, add nothing.
         if printer and not re.search("Struct|Tuple", type(printer).__name__):
             return printed(value, printer)
