@@ -17,6 +17,7 @@ const (
 	NoSuchVariant
 	TextTooLong
 	NotLoaded
+	OtherProgram // a library's global of which an unknown program may hold the live copy
 )
 
 // Failures has the reason for each argument of Require.
@@ -34,4 +35,5 @@ var Failures = [...]reason.Reason{
 	NoSuchVariant: reason.NoSuchVariant.Because("its tag names no variant"),
 	TextTooLong:   reason.TextTooLong.Because("longer than --strlen"),
 	NotLoaded:     reason.FileNotLoaded.Because("its file is not loaded in this process"),
+	OtherProgram:  reason.UnknownLocation.Because("the process's program may have its own copy; trace it by name or with -p"),
 }

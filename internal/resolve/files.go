@@ -39,7 +39,7 @@ func (s *fileSet) close() {
 func (s *fileSet) resolver(file *object.File) *pointResolver {
 	if s.resolvers[file] == nil {
 		s.resolvers[file] = newPointResolver(newTarget(binary.New(file, s.finder), s.options), s)
-		s.resolvers[file].values.Process = process{s}
+		s.resolvers[file].values.LoadedIn(process{s})
 	}
 	return s.resolvers[file]
 }

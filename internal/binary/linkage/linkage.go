@@ -23,15 +23,22 @@ var errNoThreadLocal = errors.New("not among the file's thread-locals")
 
 // Table answers for one file, from the slots that the loader fills in it.
 type Table struct {
-	file  *object.File
-	slots func() []object.Slot
+	// Program, if set, returns the traced program, or nil if there is no single one.
+	Program func() *object.File
+
+	interposable func() map[uint64][]string
+	file         *object.File
+	slots        func() []object.Slot
 	// threadBlock is how far a program's own thread-locals are from the thread pointer.
 	threadBlock int64
 }
 
 // New reads nothing yet.
 func New(file *object.File, threadBlock int64) *Table {
-	return &Table{file, sync.OnceValue(func() []object.Slot { return slices.Collect(file.Slots()) }), threadBlock}
+	t := &Table{file: file, threadBlock: threadBlock}
+	t.slots = sync.OnceValue(func() []object.Slot { return slices.Collect(file.Slots()) })
+	t.interposable = sync.OnceValue(t.readInterposable)
+	return t
 }
 
 // Global is the copy that the file's code uses of the variable that it defines at
@@ -42,7 +49,7 @@ func (t *Table) Global(address uint64) fetch.Expr {
 			return contents(slot, 0)
 		}
 	}
-	return fetch.AtAddress(address)
+	return t.unreferenced(address)
 }
 
 // Imported is the address of another file's variable, if this file's code uses it.

@@ -67,6 +67,22 @@ func TestThreadLocalsOfAPlugin(t *testing.T) {
 	}
 }
 
+func TestGlobalsThatTheProgramCopied(t *testing.T) {
+	t.Parallel()
+	library := fixture.Program{Sources: []string{"languages/settings/settings.c"}, Name: "libsettings.so", Flags: []string{"-g", "-shared", "-fPIC"}}
+	// With -fPIC, the program uses the library's copy.
+	for _, flags := range []string{"-pie", "-no-pie -fno-pie", "-fPIC"} {
+		program := fixture.Build(t, fixture.Program{
+			Sources: []string{"languages/settings/user.c"}, Flags: strings.Fields(flags), Libraries: []fixture.Program{library},
+		})
+		target, probe := filepath.Join(filepath.Dir(program), library.Name), "serve mode untouched n=@retries"
+		wantValues(t, target, []valueCase{{probe, `{"mode":"fast","n":5,"untouched":2}`}}, "--", program)
+		if flags == "-pie" {
+			wantValues(t, target, []valueCase{{probe, `{"mode":null,"n":null,"untouched":null}`}}, "--", "env", program)
+		}
+	}
+}
+
 func TestDebugInfoOfAnotherBuildIsRefused(t *testing.T) {
 	t.Parallel()
 	other := buildShop(t, "gcc", "-O0 -g -Wl,--build-id=none")
