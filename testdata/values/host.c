@@ -19,8 +19,11 @@ __attribute__((noipa)) int apply(int (*callback)(int), void *data, int index)
 	return callback ? callback(generation++ + depth) : 0;
 }
 
-int main(void)
+// With an argument, it starts when its input ends.
+int main(int argc, char **argv)
 {
+	if (argc > 1 && write(1, "ready\n", 6) > 0 && read(0, argv[1], 1) < 0)
+		return 1;
 	apply(twice, table + 2, 0);
 	apply(first, table, 1);
 	apply(second, 0, 2);

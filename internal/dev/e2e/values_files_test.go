@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -60,4 +61,27 @@ func TestGlobalsOfOtherFiles(t *testing.T) {
 		Flags: []string{"-g", "-O2", "-shared", "-fPIC", "-DPLUGIN=third", "-DNUMBER=3"},
 	})
 	wantTraced(t, program, "apply n=plugin_calls@"+elsewhere+" if index == 3", "n=<its file is not loaded in this process>")
+}
+
+func TestValuesOfALiveProcess(t *testing.T) {
+	t.Parallel()
+	host := startCommand(t, exec.Command(hostProgram(t), "wait"))
+	host.waitFor("ready")
+	tracer := attachStat(t, "-p", host.Pid,
+		"-e", "apply%return callback sum=(after(generation) + index) if callback != nil",
+		"-e", `*:second n generation (settings@libfirst).depth if settings.label ~ "*lug*"`)
+	host.finish().mustSucceed(t)
+	rows, _ := finishStat(t, tracer)
+	for event, want := range map[string]string{
+		"host:apply%return":   "map[callback:first sum:43] map[callback:second sum:45] map[callback:twice sum:41]",
+		"libsecond.so:second": "map[(settings@libfirst).depth:1 generation:43 n:45]",
+	} {
+		var got []string
+		for _, group := range rows[event].Groups {
+			got = append(got, fmt.Sprint(group.Values))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %s, want %s", event, got, want)
+		}
+	}
 }
