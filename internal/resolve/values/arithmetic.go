@@ -102,10 +102,10 @@ func common(a, b fetch.Value) fetch.Value {
 func isZero(expr fetch.Expr) fetch.Expr { return expr.Combine(fetch.Equal, fetch.Constant(0)) }
 
 func (e evaluator) operation(wanted spec.Value) (fetch.Value, error) {
-	switch {
-	case wanted.Operator == spec.Ternary:
+	switch wanted.Operator {
+	case spec.Ternary:
 		return e.ternary(wanted)
-	case wanted.Operator == spec.Identity:
+	case spec.Identity:
 		value, err := e.one(wanted.Operands[0])
 		if err != nil {
 			return fetch.Value{}, err
