@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 
 	"utrace/internal/binary/sdt"
@@ -105,6 +106,11 @@ func (e eventBuilder) addLoops(at location, entry place.Site) bool {
 	if entry.CountsPasses {
 		e.skip(at, reason.LoopToEntry.Because(
 			"a jump back to this first instruction, so each such pass counts as a call"))
+	}
+	if len(entry.Loops) > 0 {
+		label, name := at.target.names.label(at.address, at.function)
+		e.note(cmp.Or(name, label) + " jumps back to its first instruction; that counts as a loop, " +
+			"also where the source has a call of the function itself")
 	}
 	for _, loop := range entry.Loops {
 		e.appendSite(at, loop.Branch, plan.Loop, values.Reading{})

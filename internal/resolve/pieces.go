@@ -39,7 +39,8 @@ func (s entrySelector) accountForOffshoots(m *match, locations []location) {
 		if _, how := symname.Origin(offshoot.Name); how == symname.Vectorized {
 			why = reason.Vectorized.Because("does the work of several calls at once, which do not count")
 		}
-		m.locations = append(m.locations, location{address: offshoot.Start, kind: place.Entry, function: offshoot, skip: why})
+		m.locations = append(m.locations,
+			location{address: offshoot.Start, kind: place.Entry, function: offshoot, skip: why})
 	}
 }
 

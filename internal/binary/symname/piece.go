@@ -52,7 +52,8 @@ const (
 func offshootOfWord(word string) Offshoot {
 	word, _, _ = strings.Cut(word, "$") // mold names a stub in the PLT SYMBOL$plt
 	switch word {
-	case "_omp_fn", "_omp_cpyfn", "_loopfn", "omp_outlined", "omp_outlined_debug__", "omp_par", "cfi_jt", "org", "ifunc":
+	case "_omp_fn", "_omp_cpyfn", "_loopfn", "omp_outlined", "omp_outlined_debug__", "omp_par",
+		"cfi_jt", "org", "ifunc":
 		return Outlined
 	case "actor", "resume", "destroy", "cleanup":
 		return Resumption
@@ -70,6 +71,10 @@ func offshootOfWord(word string) Offshoot {
 // Split parts a symbol of C, C++ or Rust into its function's symbol and the
 // piece that its suffixes name. Go's names have no such suffixes.
 func Split(symbol string) (function string, piece Piece) {
+	// Most symbols have no dot, and only the search from the front is vectorized.
+	if !strings.Contains(symbol, ".") {
+		return symbol, Whole
+	}
 	for function = symbol; ; {
 		dot := strings.LastIndexByte(function, '.')
 		if dot < 1 {

@@ -22,13 +22,15 @@ func (d *Data) FoldedEntry(symbol string, code dwarfdata.Range) (entry Point, ok
 			// Some linkers point the description at the code that they keep.
 			u := d.unit(raw)
 			if own := u.rangesOf(e); len(own) == 0 || own[0].Start == code.Start {
-				scope := &Scope{Entry: e, Ranges: []dwarfdata.Range{code}, start: dwarfdata.Position{Address: code.Start}}
+				scope := &Scope{Entry: e, Ranges: []dwarfdata.Range{code}}
+				scope.start.Address = code.Start
 				scope.body = &body{unit: u, root: scope, expanded: true}
 				found = append(found, scope)
 			}
 		})
 	}
-	if len(found) == 0 || slices.ContainsFunc(found, func(other *Scope) bool { return !found[0].IsDeclaredWith(other) }) {
+	isAnother := func(other *Scope) bool { return !found[0].IsDeclaredWith(other) }
+	if len(found) == 0 || slices.ContainsFunc(found, isAnother) {
 		return Point{}, false
 	}
 	// An abstract description, for inlining, says less than one with code.
