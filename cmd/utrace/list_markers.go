@@ -13,6 +13,7 @@ import (
 	"utrace/internal/binary/index"
 	"utrace/internal/binary/isa"
 	"utrace/internal/binary/sdt"
+	"utrace/internal/reason"
 	"utrace/internal/render"
 	"utrace/internal/resolve"
 	"utrace/internal/resolve/locate"
@@ -121,12 +122,13 @@ type markerRow struct {
 }
 
 type markerRowSite struct {
-	Offset    uint64   `json:"offset"`
-	Address   uint64   `json:"address"`
-	Semaphore uint64   `json:"semaphore,omitempty"`
-	Types     []string `json:"types,omitempty"`
-	Operands  string   `json:"operands,omitempty"`
-	Skipped   string   `json:"skipped,omitempty"`
+	Offset     uint64      `json:"offset"`
+	Address    uint64      `json:"address"`
+	Semaphore  uint64      `json:"semaphore,omitempty"`
+	Types      []string    `json:"types,omitempty"`
+	Operands   string      `json:"operands,omitempty"`
+	Skipped    string      `json:"skipped,omitempty"`
+	ReasonCode reason.Code `json:"reason_code,omitempty"`
 	// A search reads no symbols or debug info, but every listed site has these keys.
 	Function string `json:"function"`
 	File     string `json:"file"`
@@ -139,10 +141,14 @@ func newMarkerRow(path string, marker sdt.Marker) markerRow {
 		Path: path, Provider: marker.Provider, Name: marker.Name,
 	}
 	for _, site := range marker.Sites {
-		row.Sites = append(row.Sites, markerRowSite{
+		listed := markerRowSite{
 			Offset: site.Offset, Address: site.Address, Semaphore: site.Semaphore,
 			Types: sdt.Types(isa.Host, site.Operands), Operands: site.Operands, Skipped: site.Problem,
-		})
+		}
+		if site.Problem != "" {
+			listed.ReasonCode = reason.BadMarker
+		}
+		row.Sites = append(row.Sites, listed)
 	}
 	return row
 }
