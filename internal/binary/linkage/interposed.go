@@ -45,7 +45,8 @@ func (t *Table) unreferenced(address uint64) fetch.Expr {
 // isWritable is false for a constant, whose copies are all equal.
 func isWritable(file *object.File, address uint64) bool {
 	within := func(p *elf.Prog) bool { return address-p.Vaddr < p.Memsz }
-	return segment(file, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W != 0 && within(p) }) != nil &&
+	isData := func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W != 0 && within(p) }
+	return segment(file, isData) != nil &&
 		segment(file, func(p *elf.Prog) bool { return p.Type == elf.PT_GNU_RELRO && within(p) }) == nil
 }
 
@@ -68,6 +69,7 @@ func (t *Table) readInterposable() map[uint64][]string {
 func exportedVariables(file *object.File) []elf.Symbol {
 	symbols, _ := file.ELF.DynamicSymbols() // a static program has none
 	return slices.DeleteFunc(symbols, func(s elf.Symbol) bool {
-		return elf.ST_TYPE(s.Info) != elf.STT_OBJECT || s.Section == elf.SHN_UNDEF || elf.ST_BIND(s.Info) == elf.STB_LOCAL
+		return elf.ST_TYPE(s.Info) != elf.STT_OBJECT || s.Section == elf.SHN_UNDEF ||
+			elf.ST_BIND(s.Info) == elf.STB_LOCAL
 	})
 }

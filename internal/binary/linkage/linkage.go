@@ -146,7 +146,8 @@ func (t *Table) described(slot object.Slot) fetch.Expr {
 		isSmall := argument.Plus(reach).Combine(fetch.LessUnsigned, fetch.Constant(2*reach))
 		return fetch.Sharing(isSmall, func(isOffset fetch.Expr) fetch.Expr {
 			record := fetch.Choose(isOffset, readable, argument)
-			block := fetch.Sharing(fetch.Choose(isOffset, readable, t.blockVector()), func(vector fetch.Expr) fetch.Expr {
+			vector := fetch.Choose(isOffset, readable, t.blockVector())
+			block := fetch.Sharing(vector, func(vector fetch.Expr) fetch.Expr {
 				return describedBlock(vector, record, isOffset)
 			})
 			block = requireAllocated(fetch.Choose(isOffset, threadPointer(), block))
@@ -163,7 +164,8 @@ func (t *Table) described(slot object.Slot) fetch.Expr {
 // the record's generation knows nothing of the module yet.
 func describedBlock(vector, record, skip fetch.Expr) fetch.Expr {
 	zero := fetch.Constant(0)
-	return fetch.Sharing(vector.Plus(wordSize).Deref(wordSize).Combine(fetch.Equal, zero), func(isGlibc fetch.Expr) fetch.Expr {
+	second := vector.Plus(wordSize).Deref(wordSize)
+	return fetch.Sharing(second.Combine(fetch.Equal, zero), func(isGlibc fetch.Expr) fetch.Expr {
 		isOld := vector.Deref(wordSize).Combine(fetch.LessUnsigned, record.Plus(2*wordSize).Deref(wordSize))
 		isKnown := isOld.Combine(fetch.And, isGlibc).Combine(fetch.Equal, zero).Combine(fetch.Or, skip)
 		entrySize := fetch.Choose(isGlibc, fetch.Constant(vectorEntrySize), fetch.Constant(wordSize))

@@ -31,7 +31,8 @@ func (u *unit) describesOtherCode(functions []functionRange) bool {
 		return false
 	}
 	if u.data.foreign == nil {
-		u.data.foreign = fmt.Errorf("the debug info of %s is from another build: the functions of %s are not where it says",
+		u.data.foreign = fmt.Errorf(
+			"the debug info of %s is from another build: the functions of %s are not where it says",
 			u.data.File.Path, u.raw.Full().Root().Name())
 	}
 	return true

@@ -71,7 +71,8 @@ func walkCode(raw *dwarfdata.Unit, visit func(e dwarfdata.Entry, depth int)) {
 	language := LanguageOf(raw.Root())
 	raw.Root().Walk(func(e dwarfdata.Entry, depth int) bool {
 		switch e.Tag() {
-		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLexDwarfBlock, dwarf.TagNamespace, dwarf.TagModule:
+		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLexDwarfBlock,
+			dwarf.TagNamespace, dwarf.TagModule:
 		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType:
 			if language == C || language == Go {
 				return false

@@ -12,7 +12,8 @@ import (
 // counts only where control comes to it from another line.
 func (p *Passes) addMarked(scope *Scope, rows []candidate) {
 	rows = slices.DeleteFunc(rows, scope.body.isRepeated)
-	column := slices.MinFunc(rows, func(a, b candidate) int { return cmp.Compare(a.row.Column, b.row.Column) }).row.Column
+	byColumn := func(a, b candidate) int { return cmp.Compare(a.row.Column, b.row.Column) }
+	column := slices.MinFunc(rows, byColumn).row.Column
 	first := slices.DeleteFunc(slices.Clone(rows), func(c candidate) bool { return c.row.Column != column })
 	if len(first) > 1 {
 		first = p.startingPasses(scope, rows, first)

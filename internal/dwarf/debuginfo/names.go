@@ -21,7 +21,8 @@ func QualifiedName(e dwarfdata.Entry) string {
 		return name
 	}
 	for range maxNesting {
-		if e = e.Container().Declaration(); !e.Exists() {
+		e = e.Container().Declaration()
+		if !e.Exists() {
 			break
 		}
 		switch outer := e.Name(); {

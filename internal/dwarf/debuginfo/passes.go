@@ -121,7 +121,8 @@ func (p *Passes) addFirst(b *body, rows []candidate) {
 	}
 	for _, row := range rows {
 		repeats := row.row.Column != 0 && slices.ContainsFunc(rows, func(other candidate) bool {
-			return other.row.Column == row.row.Column && slices.Contains(first, other.Address) && b.isInterrupted(other, row)
+			return other.row.Column == row.row.Column && slices.Contains(first, other.Address) &&
+				b.isInterrupted(other, row)
 		})
 		switch {
 		case slices.Contains(first, row.Address):

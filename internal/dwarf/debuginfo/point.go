@@ -68,7 +68,8 @@ func (p Point) AfterPrologue() (Point, bool) {
 func (p Point) Scopes() []*Scope {
 	scopes := []*Scope{p.Function}
 	for block := p.Function; !p.IsEntry; {
-		if block = block.blockAt(p); block == nil {
+		block = block.blockAt(p)
+		if block == nil {
 			break
 		}
 		scopes = append(scopes, block)
@@ -101,7 +102,8 @@ func (b *body) pointOf(row dwarfdata.Row) Point {
 		}
 	}
 	start := point.Function.Start()
-	if point.Position == start || point.Address == start.Address && !b.unit.hasMarkers() && !point.Function.IsInlined() {
+	if point.Position == start ||
+		point.Address == start.Address && !b.unit.hasMarkers() && !point.Function.IsInlined() {
 		point.Position, point.IsEntry = start, true
 	}
 	return point
@@ -201,7 +203,9 @@ func (b *body) listSources() {
 			continue
 		}
 		path, line := scope.Declared()
-		i := slices.IndexFunc(b.sources, func(f sourceFunction) bool { return f.line == line && isSameFile(f.path, path) })
+		i := slices.IndexFunc(b.sources, func(f sourceFunction) bool {
+			return f.line == line && isSameFile(f.path, path)
+		})
 		if i < 0 {
 			i, b.sources = len(b.sources), append(b.sources, sourceFunction{path: path, line: line})
 		}

@@ -92,7 +92,8 @@ func (c choice) index() fetch.Expr {
 		index := fetch.Constant(int64(otherwise))
 		for i, a := range c.alternatives {
 			if !a.isDefault {
-				index = fetch.Choose(tag.Combine(fetch.Xor, fetch.Constant(int64(a.tag))), index, fetch.Constant(int64(i)))
+				differs := tag.Combine(fetch.Xor, fetch.Constant(int64(a.tag)))
+				index = fetch.Choose(differs, index, fetch.Constant(int64(i)))
 			}
 		}
 		return index

@@ -99,7 +99,8 @@ func libcxxString(o instance, character dataType, isAlternate bool) sequence {
 		return fetch.Sharing(object.Plus(markAt).Deref(1), func(mark fetch.Expr) fetch.Expr {
 			isLong, short := mark.Combine(fetch.And, fetch.Constant(longBit)), shiftRight(mark, shortAt)
 			isSound := isLong.Combine(fetch.Or, short.Combine(fetch.LessUnsigned, fetch.Constant(longestShort+1)))
-			return fetch.Choose(isLong, object.Plus(wordSize).Deref(wordSize), short).Provided(isSound, fetch.Inconsistent)
+			length := fetch.Choose(isLong, object.Plus(wordSize).Deref(wordSize), short)
+			return length.Provided(isSound, fetch.Inconsistent)
 		})
 	})
 	return s

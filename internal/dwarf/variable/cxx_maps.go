@@ -28,11 +28,13 @@ func (f *Frame) cxxNodes(o instance, t dataType) (nodes, bool) {
 	name := stdName(t)
 	switch strings.Replace(name, "multi", "", 1) {
 	case "map", "set":
-		if n, ok = f.libstdcxxTree(o); !ok {
+		n, ok = f.libstdcxxTree(o)
+		if !ok {
 			n, ok = f.libcxxTree(o)
 		}
 	case "unordered_map", "unordered_set":
-		if n, ok = f.libstdcxxTable(o); !ok {
+		n, ok = f.libstdcxxTable(o)
+		if !ok {
 			n, ok = f.libcxxTable(o)
 		}
 	}
@@ -132,7 +134,7 @@ func (f *Frame) libcxxElement(node dataType) (func(fetch.Expr) instance, bool) {
 func (f *Frame) mentioned(t dataType, template string) dataType {
 	const most = 256
 	queue := []dataType{t.bare()}
-	for i := 0; i < min(len(queue), most); i++ {
+	for i := 0; i < len(queue) && i < most; i++ {
 		if strings.HasPrefix(queue[i].Name(), template+"<") {
 			return f.complete(queue[i])
 		}
@@ -140,7 +142,8 @@ func (f *Frame) mentioned(t dataType, template string) dataType {
 			tag := child.Tag()
 			isPart := tag == dwarf.TagMember || tag == dwarf.TagInheritance || tag == dwarf.TagTemplateTypeParameter
 			// The elements may be containers with nodes of their own.
-			if inner := typeOf(child).bare(); isPart && (inner.HasName("") || strings.Contains(inner.Name(), template+"<")) {
+			inner := typeOf(child).bare()
+			if isPart && (inner.HasName("") || strings.Contains(inner.Name(), template+"<")) {
 				queue = append(queue, inner)
 			}
 		}
@@ -162,7 +165,9 @@ func (f *Frame) successor(node dataType, leftName, rightName, parentName string)
 	link := func(node fetch.Expr, offset int64) fetch.Expr { return node.Plus(offset).Deref(wordSize) }
 	// down goes to the left child if there is one; up, to the parent of a right child.
 	down := func(node fetch.Expr) fetch.Expr {
-		return fetch.Sharing(link(node, left), func(child fetch.Expr) fetch.Expr { return fetch.Choose(child, child, node) })
+		return fetch.Sharing(link(node, left), func(child fetch.Expr) fetch.Expr {
+			return fetch.Choose(child, child, node)
+		})
 	}
 	up := func(node fetch.Expr) fetch.Expr {
 		return fetch.Sharing(link(node, parent), func(above fetch.Expr) fetch.Expr {
@@ -179,7 +184,8 @@ func (f *Frame) successor(node dataType, leftName, rightName, parentName string)
 				above := link(end, parent)
 				isLowest := link(end, left).Combine(fetch.Equal, fetch.Constant(0))
 				isLeftChild := link(above, left).Combine(fetch.Equal, end)
-				return fetch.Choose(child, end, above).Provided(fetch.Choose(child, isLowest, isLeftChild), fetch.Inconsistent)
+				isReached := fetch.Choose(child, isLowest, isLeftChild)
+				return fetch.Choose(child, end, above).Provided(isReached, fetch.Inconsistent)
 			})
 		})
 	}, min(left, right, parent) >= 0

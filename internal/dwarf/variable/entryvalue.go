@@ -34,6 +34,7 @@ type argument struct {
 	parameter dwarfdata.Entry
 }
 
+// callSite is a call as the caller's debug info describes it.
 type callSite struct {
 	entry         dwarfdata.Entry
 	caller        *debuginfo.Scope
@@ -83,7 +84,8 @@ func (f *Frame) passedValue(wanted argument) (fetch.Expr, error) {
 		reason = fetch.BeganUnseen
 	}
 	for _, site := range f.callersOf(f.point.Function.Outermost()) {
-		if *f.callsLeft--; *f.callsLeft < 0 {
+		*f.callsLeft--
+		if *f.callsLeft < 0 {
 			break
 		}
 		passed, guard, err := f.passedAt(site, wanted)
@@ -136,19 +138,22 @@ func both(optional, condition fetch.Expr) fetch.Expr {
 func (f *Frame) passedAt(site callSite, wanted argument) (passed, guard fetch.Expr, err error) {
 	var calledAt *callSite
 	if site.onward != nil {
-		site, calledAt = *site.onward, &callSite{entry: site.entry, caller: site.caller, returnAddress: site.returnAddress}
+		calledAt = &callSite{entry: site.entry, caller: site.caller, returnAddress: site.returnAddress}
+		site = *site.onward
 	}
 	for child := range site.entry.Children() {
 		register, inRegister := registerOf(child.Attr(dwarf.AttrLocation).Bytes)
 		parameter := cmp.Or(child.Attr(dwarf.AttrCallParameter).Entry(), child.Origin())
-		if wanted.parameter.Exists() && parameter != wanted.parameter || !wanted.parameter.Exists() && (!inRegister || register != wanted.register) {
+		if wanted.parameter.Exists() && parameter != wanted.parameter ||
+			!wanted.parameter.Exists() && (!inRegister || register != wanted.register) {
 			continue
 		}
 		value := child.Attr(dwarf.AttrCallValue)
 		if !value.Exists() {
 			value = child.Attr(attrGNUCallSiteValue)
 		}
-		caller := f.At(debuginfo.Point{Position: dwarfdata.Position{Address: site.returnAddress - 1, View: dwarfdata.LastView}, Function: site.caller})
+		inCall := dwarfdata.Position{Address: site.returnAddress - 1, View: dwarfdata.LastView}
+		caller := f.At(debuginfo.Point{Position: inCall, Function: site.caller})
 		caller.callee, caller.nesting, caller.callsLeft, caller.calledAt = f, f.nesting, f.callsLeft, calledAt
 		passed, err = caller.compile(child.Unit, value.Bytes).valueOf()
 		return passed, caller.guard, err

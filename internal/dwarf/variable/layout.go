@@ -55,7 +55,8 @@ func (f *Frame) Layouts(name string) ([]Layout, error) {
 	for _, named := range types {
 		t := f.complete(named.bare())
 		if t.Flag(dwarf.AttrDeclaration) {
-			return nil, fmt.Errorf("the debug info only declares %s; no file that defines it was compiled with -g", t.name())
+			return nil, fmt.Errorf("the debug info only declares %s; no file that defines it was compiled with -g",
+				t.name())
 		}
 		budget := 1 << 12
 		layout := Layout{Name: named.name(), Size: t.size(), Members: f.layOut(t, 0, &budget)}
@@ -64,7 +65,8 @@ func (f *Frame) Layouts(name string) ([]Layout, error) {
 		}
 		for child := range t.Children() {
 			if child.Tag() == dwarf.TagEnumerator {
-				layout.Enumerators = append(layout.Enumerators, Enumerator{child.Name(), decimal(child.Attr(dwarf.AttrConstValue), t)})
+				value := decimal(child.Attr(dwarf.AttrConstValue), t)
+				layout.Enumerators = append(layout.Enumerators, Enumerator{child.Name(), value})
 			}
 		}
 		layouts = append(layouts, layout)

@@ -119,7 +119,8 @@ func (f *Frame) hasVirtualBase(t dataType, name string, depth int) bool {
 		if field.Tag() != dwarf.TagInheritance || depth > maxNesting {
 			continue
 		}
-		if field.Flag(dwarf.AttrVirtuality) && typeOf(field).name() == name || f.hasVirtualBase(typeOf(field), name, depth+1) {
+		if field.Flag(dwarf.AttrVirtuality) && typeOf(field).name() == name ||
+			f.hasVirtualBase(typeOf(field), name, depth+1) {
 			return true
 		}
 	}

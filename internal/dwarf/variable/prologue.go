@@ -233,8 +233,8 @@ func (c contents) join() location {
 	at := location{c[0]}
 	for _, b := range c[1:] {
 		last := &at[len(at)-1]
-		if b.skip == last.skip+last.bits && b.missing == nil && last.missing == nil && slices.Equal(b.bytes, last.bytes) &&
-			slices.Equal(b.word, last.word) && slices.Equal(b.address, last.address) {
+		if b.skip == last.skip+last.bits && b.missing == nil && last.missing == nil &&
+			slices.Equal(b.bytes, last.bytes) && slices.Equal(b.word, last.word) && slices.Equal(b.address, last.address) {
 			last.bits += 8
 		} else {
 			at = append(at, b)

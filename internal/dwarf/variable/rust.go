@@ -30,7 +30,8 @@ func (t dataType) isRust(name string) bool {
 
 // isRustTextReference reports whether t is &String or the like, which is shown as its text.
 func (t dataType) isRustTextReference() bool {
-	return t.isPointer() && strings.HasPrefix(t.Name(), "&") && slices.ContainsFunc(rustOwnedTexts, typeOf(t.Entry).isRust)
+	return t.isPointer() && strings.HasPrefix(t.Name(), "&") &&
+		slices.ContainsFunc(rustOwnedTexts, typeOf(t.Entry).isRust)
 }
 
 // unsized reports whether a type's name starts with that of a slice or of text.

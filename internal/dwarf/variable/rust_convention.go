@@ -103,7 +103,7 @@ func scalarOf(t dataType) rustScalar {
 func pairSize(scalars []rustScalar) int64 {
 	var end, alignment int64
 	for _, s := range scalars {
-		if s.offset != alignUp(end, s.size) {
+		if s.size <= 0 || s.offset != alignUp(end, s.size) {
 			return -1
 		}
 		end, alignment = s.offset+s.size, max(alignment, s.size)
@@ -172,7 +172,7 @@ func (f *Frame) enumScalars(t dataType, depth int) []rustScalar {
 	if len(scalars) == 2 {
 		scalars[1].isBit = !slices.ContainsFunc(data, func(own []rustScalar) bool { return !own[0].isBit })
 	}
-	if tag.size <= 0 || pairSize(scalars) != t.size() {
+	if pairSize(scalars) != t.size() {
 		return nil
 	}
 	return scalars
@@ -260,7 +260,8 @@ func hasCLayout(t dataType, depth int) bool {
 // hasFloat reports whether C might pass t in floating-point registers.
 func hasFloat(t dataType) bool {
 	const largest = 4 * wordSize
-	return t.size() <= largest && !t.eachScalar(func(part dataType, _ int64) bool { return part.encoding() != encodingFloat })
+	return t.size() <= largest &&
+		!t.eachScalar(func(part dataType, _ int64) bool { return part.encoding() != encodingFloat })
 }
 
 // spread puts the registers of a type's scalars at their offsets.

@@ -48,7 +48,9 @@ func isIntegerName(name string) bool {
 // comparableName leaves out what people and compilers spell in several ways.
 func comparableName(name string) string {
 	if isIntegerName(name) {
-		words := slices.DeleteFunc(strings.Fields(name), func(word string) bool { return word == "int" || word == "signed" })
+		words := slices.DeleteFunc(strings.Fields(name), func(word string) bool {
+			return word == "int" || word == "signed"
+		})
 		slices.Sort(words)
 		return strings.Join(words, "") + "int"
 	}
