@@ -12,7 +12,8 @@ __attribute__((noipa)) void tick(void) {}
 int main(void)
 {
 	char *start = _init - (unsigned long)_init % getpagesize();
-	size_t size = etext - start;
+	// Constants may share the last page.
+	size_t size = (etext - start + getpagesize() - 1) / getpagesize() * getpagesize();
 	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(copy, start, size);
 	__builtin___clear_cache(copy, copy + size);

@@ -98,8 +98,10 @@ func TestOriginalOutOfReachIsNotOK(t *testing.T) {
 
 func TestMovedTextIsNamed(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []string{"-pie", "-no-pie"} {
-		program := fixture.Build(t, fixture.Program{Sources: []string{"identity/mover.c"}, Flags: []string{"-fPIE", kind}})
+	build := func(kind string) string {
+		return fixture.Build(t, fixture.Program{Sources: []string{"identity/mover.c"}, Flags: []string{"-fPIE", kind}})
+	}
+	for _, program := range []string{build("-pie"), build("-no-pie")} {
 		mover := startWaiter(t, exec.Command(program))
 		for _, scope := range [][]string{{"-p", mover.Pid, "-e", "t=mover:tick"}, {"-a", "-e", "t=" + program + ":tick"}} {
 			report, left := runJSON(t, "stat", append(scope, "-d", "1ms")...)

@@ -88,15 +88,17 @@ func TestInterruptEndsAShellLoopAsWithoutUtrace(t *testing.T) {
 	t.Parallel()
 	tracing := []string{utracePath(t), "stat", "-e", buildState(t) + ":main", "--"}
 	for command, want := range map[string]result{
-		`echo ready; exec cat`:                    {Stdout: "ready\n", Status: 130},
-		`trap 'exit 3' INT; echo ready; read _`:   {Stdout: "ready\nwent on after 3\n"},
-		`trap 'exit 130' INT; echo ready; read _`: {Stdout: "ready\nwent on after 130\n"},
+		`echo ready; exec cat`: {Stdout: "ready\n", Status: 130},
+		`trap 'exit 3' INT; echo ready; while :; do sleep 0.05; done`:   {Stdout: "ready\nwent on after 3\n"},
+		`trap 'exit 130' INT; echo ready; while :; do sleep 0.05; done`: {Stdout: "ready\nwent on after 130\n"},
 	} {
 		for _, prefix := range [][]string{nil, tracing} {
 			const loop = `for round in 1; do "$@"; echo went on after $?; done`
 			words := slices.Concat([]string{"--default-signal=INT", "bash", "-c", loop, "bash"}, prefix, []string{"sh", "-c", command})
 			shell := startCommand(t, exec.Command("env", words...))
 			shell.waitFor("ready")
+			// Until bash waits for its child, the signal kills it whatever the child does.
+			eventually(t, "bash to wait", func() bool { return stateOf(shell.Pid) == "S" })
 			group, _ := strconv.Atoi(shell.Pid)
 			mustArrange(t, syscall.Kill(-group, syscall.SIGINT))
 			left := shell.wait()
