@@ -54,6 +54,9 @@ func WriteFlameGraph(w io.Writer, snapshot *result.Snapshot, measure Measure) er
 	if negative > 0 {
 		summary += fmt.Sprintf("; %d stacks of negative weight are left out", negative)
 	}
+	if slices.ContainsFunc(boxes, box.isTooShort) {
+		summary += "; blue frames, marked ~, took less time than their uncertainty"
+	}
 	rows := 1 + slices.MaxFunc(boxes, func(a, b box) int { return a.depth - b.depth }).depth
 
 	out := bufio.NewWriterSize(w, 64<<10)
@@ -105,6 +108,8 @@ func widest(boxes []box) (kept []box, dropped int) {
 	return boxes[:maxBoxes], len(boxes) - maxBoxes
 }
 
+func (b box) isTooShort() bool { return b.total < b.uncertainty }
+
 // write gives each box an svg element of its own, which clips the label.
 func (b box) write(out io.Writer, all float64, unit string) {
 	const narrowestLabelled = 2 // percent
@@ -113,10 +118,17 @@ func (b box) write(out io.Writer, all float64, unit string) {
 	if width >= narrowestLabelled {
 		label = name
 	}
+	amount, fill := fmt.Sprint(b.total, " ", xmlText(unit)), colour(b.name)
+	if b.isTooShort() {
+		amount, fill = "~"+amount, "#bcd4ea"
+	}
+	if b.uncertainty > 0 {
+		amount += fmt.Sprint(" +-", b.uncertainty)
+	}
 	fmt.Fprintf(out, `<svg x="%.4f%%" y="%d" width="%.4f%%" height="%d" data-start="%d" data-size="%d">`+
-		`<title>%s (%[6]d %[8]s, %.2[3]f%%)</title>`+
+		`<title>%s (%s, %.2[3]f%%)</title>`+
 		`<rect width="100%%" height="100%%" fill="%[9]s"/><text x="3" y="13">%s</text></svg>`+"\n",
-		left, b.depth*rowHeight, width, rowHeight, b.start, b.total, name, xmlText(unit), colour(b.name), label)
+		left, b.depth*rowHeight, width, rowHeight, b.start, b.total, name, amount, fill, label)
 }
 
 // colour is warm and the same for one name in every graph; marks are grey.

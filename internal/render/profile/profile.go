@@ -54,25 +54,24 @@ type sample struct {
 	values                     []result.Value
 	stack                      *result.Stack
 	count, nanoseconds, weight int64
+	// uncertainty is that of nanoseconds.
+	uncertainty int64
 }
 
 func samplesOf(snapshot *result.Snapshot) []sample {
-	nanoseconds := func(latency *result.Latency) int64 {
-		if latency == nil {
-			return 0
-		}
-		return int64(latency.Self)
-	}
 	overflow := &result.Stack{Frames: []*result.Frame{{Function: overflowFrame}}}
 	var samples []sample
 	for i := range snapshot.Events {
 		event := &snapshot.Events[i]
-		rest := sample{event, nil, overflow, int64(event.Count), nanoseconds(event.Latency), event.Weight}
+		rest := sample{event: event, stack: overflow, count: int64(event.Count), weight: event.Weight}
+		rest.setTime(event.Latency)
 		for _, group := range event.Groups {
 			s := sample{event: event, values: group.Values, stack: group.Stack}
-			s.count, s.nanoseconds, s.weight = int64(group.Count), nanoseconds(group.Latency), group.Weight
+			s.count, s.weight = int64(group.Count), group.Weight
+			s.setTime(group.Latency)
 			rest.count -= s.count
 			rest.nanoseconds -= s.nanoseconds
+			rest.uncertainty -= s.uncertainty
 			rest.weight -= s.weight
 			samples = append(samples, s)
 		}
@@ -81,6 +80,12 @@ func samplesOf(snapshot *result.Snapshot) []sample {
 		}
 	}
 	return samples
+}
+
+func (s *sample) setTime(latency *result.Latency) {
+	if latency != nil {
+		s.nanoseconds, s.uncertainty = int64(latency.Self), int64(latency.Uncertainty)
+	}
 }
 
 // frames lists the sample's frames, innermost first, ending in a mark if cut.

@@ -12,6 +12,8 @@ import (
 type node struct {
 	name       string
 	own, total int64
+	// uncertainty is that of the calls that end here, if the measure is time.
+	uncertainty int64
 	// children are sorted by name.
 	children []*node
 }
@@ -43,6 +45,9 @@ func treeOf(snapshot *result.Snapshot, measure Measure, keep func(amount int64) 
 		}
 		n.total += amount
 		n.own += amount
+		if measure.Latency && measure.Value == "" {
+			n.uncertainty += s.uncertainty
+		}
 	}
 	return root
 }
