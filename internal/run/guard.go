@@ -57,7 +57,16 @@ func (g *overheadGuard) check() {
 			time.Since(g.started).Seconds(), percent, g.limit)
 		budget := time.Duration(float64(period) * g.limit / 100)
 		if events := g.meter.Shed(recent, budget, why); len(events) > 0 {
-			g.notes.warn(strings.Join(events, ", ") + ": " + why.Text)
+			g.notes.warn(nameFirst(events) + ": " + why.Text)
 		}
 	}
+}
+
+// nameFirst keeps a message short, however many events it is about.
+func nameFirst(events []string) string {
+	const most = 3
+	if len(events) <= most {
+		return strings.Join(events, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(events[:most], ", "), len(events)-most)
 }

@@ -2,10 +2,12 @@ package uprobe
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/cilium/ebpf"
 
 	"utrace/internal/backend"
+	"utrace/internal/backend/uprobe/prune"
 	"utrace/internal/result"
 )
 
@@ -74,9 +76,25 @@ func (b *blueprint) load(link backend.LinkKind) (*ebpf.Collection, error) {
 	if link == backend.MultiLinks {
 		b.Programs[sampleProgOnHit].AttachType = ebpf.AttachTraceUprobeMulti
 	}
-	objects, err := ebpf.NewCollection(b.CollectionSpec)
+	objects, err := ebpf.NewCollection(b.pruned())
 	if err != nil {
 		return nil, fmt.Errorf("the kernel refused the BPF program: %w", err)
 	}
 	return objects, nil
+}
+
+// pruned leaves the blueprint whole, since it may be loaded again with other settings.
+func (b *blueprint) pruned() *ebpf.CollectionSpec {
+	settings := prune.Settings{}
+	for name, variable := range b.Variables {
+		// The code behind that one is there for the kernel to see: see bpf/sample.c.
+		if variable.SectionName == prune.Section && name != sampleVarNever {
+			settings[uint64(variable.Offset)] = variable.Value
+		}
+	}
+	spec, program := *b.CollectionSpec, *b.Programs[sampleProgOnHit]
+	program.Instructions = prune.Program(program.Instructions, settings)
+	spec.Programs = maps.Clone(spec.Programs)
+	spec.Programs[sampleProgOnHit] = &program
+	return &spec
 }

@@ -37,6 +37,11 @@ func TestOnlyHotProbesAreShed(t *testing.T) {
 			if fmt.Sprint(counted) != made {
 				t.Errorf("%d cold calls were counted, and %s made", counted, made)
 			}
+			for line := range strings.Lines(left.Stderr) {
+				if strings.Count(line, "n:step") > 3 {
+					t.Errorf("a long message: %s", line)
+				}
+			}
 		})
 	}
 }

@@ -55,7 +55,7 @@ func WriteFlameGraph(w io.Writer, snapshot *result.Snapshot, measure Measure) er
 		summary += fmt.Sprintf("; %d stacks of negative weight are left out", negative)
 	}
 	if slices.ContainsFunc(boxes, box.isTooShort) {
-		summary += "; blue frames, marked ~, took less time than their uncertainty"
+		summary += "; violet frames, marked ~, took less time than their uncertainty"
 	}
 	rows := 1 + slices.MaxFunc(boxes, func(a, b box) int { return a.depth - b.depth }).depth
 
@@ -120,7 +120,7 @@ func (b box) write(out io.Writer, all float64, unit string) {
 	}
 	amount, fill := fmt.Sprint(b.total, " ", xmlText(unit)), colour(b.name)
 	if b.isTooShort() {
-		amount, fill = "~"+amount, "#bcd4ea"
+		amount, fill = "~"+amount, "#d9cfe8"
 	}
 	if b.uncertainty > 0 {
 		amount += fmt.Sprint(" +-", b.uncertainty)

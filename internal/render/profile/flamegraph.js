@@ -7,7 +7,7 @@ const frames = Array.from(document.getElementById("frames").children, (element) 
   const size = Number(element.dataset.size);
   return {
     element, title, size,
-    name: title.slice(0, title.lastIndexOf(` (${element.dataset.size} ${root.dataset.unit}, `)),
+    name: title.slice(0, Math.max(...["", "~"].map((mark) => title.lastIndexOf(` (${mark}${element.dataset.size} ${root.dataset.unit}`)))),
     start: Number(element.dataset.start),
     y: Number(element.getAttribute("y")),
   };
