@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -51,6 +52,8 @@ type Session struct {
 	stop    context.CancelFunc
 	ended   chan struct{}
 	elapsed time.Duration
+	// ending is set just before elapsed is taken.
+	ending  atomic.Bool
 	stopErr error
 }
 
@@ -195,6 +198,10 @@ func (s *Session) Snapshot() (*result.Snapshot, error) {
 	snapshot.Elapsed = time.Since(s.started)
 	if final {
 		snapshot.Elapsed = s.elapsed
+	} else if s.ending.Load() {
+		// No snapshot may be later than the last.
+		<-s.ended
+		return s.Snapshot()
 	}
 	if err := s.scope.addTo(snapshot, final); err != nil || !final {
 		return snapshot, err

@@ -15,6 +15,7 @@ const (
 func (s *Session) supervise(t *target, stop <-chan struct{}) {
 	exited, stopWatching := s.watchExits(t)
 	s.awaitEnd(t, exited, stop)
+	s.ending.Store(true)
 	s.elapsed = time.Since(s.started)
 	s.files.end()
 	s.stopErr = s.tracer.Stop()

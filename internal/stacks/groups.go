@@ -141,7 +141,8 @@ func (g *groups) events() []result.Event {
 		e.AddOverflow(dropped[number], "the table of stacks is full; --groups makes it larger")
 		e.AddOverflow(c.LostStacks(number), "hits came faster than their stacks could be read; --buffer makes more room")
 		if gaps > 0 {
-			e.Notes = append(e.Notes, "memory mappings changed faster than they could be followed, so some stacks may be cut")
+			e.Notes = append(e.Notes,
+				"memory mappings changed faster than they could be followed, so some stacks may be cut")
 		}
 	}
 	return events

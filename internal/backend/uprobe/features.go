@@ -46,7 +46,8 @@ func CheckPrograms() error {
 	case errors.Is(err, unix.ENOSYS):
 		return errors.New("this kernel has no BPF (CONFIG_BPF_SYSCALL)")
 	case err != nil:
-		return fmt.Errorf("this kernel cannot run tracing programs with attach cookies; utrace needs Linux 5.15 with CONFIG_BPF_EVENTS: %w", err)
+		return fmt.Errorf("this kernel cannot run tracing programs with attach cookies; "+
+			"utrace needs Linux 5.15 with CONFIG_BPF_EVENTS: %w", err)
 	}
 	return program.Close()
 }

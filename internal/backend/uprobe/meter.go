@@ -63,7 +63,8 @@ func (m *meter) hottest(attached []int, recent backend.Overhead, budget time.Dur
 		costs[at], probes[at] = costs[at]+recent[number], append(probes[at], number)
 		left += recent[number]
 	}
-	for _, at := range slices.SortedFunc(maps.Keys(costs), func(a, b place) int { return cmp.Compare(costs[b], costs[a]) }) {
+	dearestFirst := func(a, b place) int { return cmp.Compare(costs[b], costs[a]) }
+	for _, at := range slices.SortedFunc(maps.Keys(costs), dearestFirst) {
 		if left <= budget {
 			break
 		}

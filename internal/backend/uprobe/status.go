@@ -40,7 +40,8 @@ func (l *linker) describeEvents() []result.Event {
 		}
 		skips := slices.Concat(e.Skipped, refused[number])
 		if event.Sites == 0 && len(skips) > 0 {
-			event.Status, event.Reasons = result.Skipped, []reason.Reason{skips[0].Reason.Code.Because(describeSkips(skips))}
+			event.Status = result.Skipped
+			event.Reasons = []reason.Reason{skips[0].Reason.Code.Because(describeSkips(skips))}
 		} else if len(skips) > 0 {
 			event.MarkPartial(skips[0].Reason.Code.Because("not probed: " + describeSkips(skips)))
 		}

@@ -60,7 +60,7 @@ func (t *turnover) removed(table sampleCallTable) (removed uint64) {
 func countKeys(table *ebpf.Map) uint64 {
 	key, capacity := make([]byte, table.KeySize()), uint64(table.MaxEntries())
 	err := table.NextKey(nil, key)
-	for count := uint64(0); count < capacity; count++ {
+	for count := range capacity {
 		if errors.Is(err, ebpf.ErrKeyNotExist) {
 			return count
 		}

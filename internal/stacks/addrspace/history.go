@@ -141,7 +141,8 @@ func (h *History) process(pid uint32) *process {
 
 func (h *History) read() {
 	known := len(h.pending)
-	if h.pending = h.band.appendChanges(h.pending); len(h.pending) > known {
+	h.pending = h.band.appendChanges(h.pending)
+	if len(h.pending) > known {
 		slices.SortStableFunc(h.pending, func(a, b change) int { return cmp.Compare(a.time, b.time) })
 	}
 }

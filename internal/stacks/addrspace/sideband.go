@@ -110,7 +110,8 @@ func (b *sideBand) openEvent(thread, cpu int) (int, error) {
 		Sample_type: unix.PERF_SAMPLE_TIME,
 		Clockid:     unix.CLOCK_MONOTONIC,
 		Bits: unix.PerfBitInherit | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitUseClockID |
-			unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec |
+			unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 |
+			unix.PerfBitComm | unix.PerfBitCommExec |
 			unix.PerfBitTask,
 	}
 	if b.withData {

@@ -202,7 +202,9 @@ func (m *module) goFrames(address uint64) (frames []result.Frame) {
 		return nil
 	}
 	for _, f := range m.file.GoTable().Frames(address) {
-		frames = append(frames, result.Frame{Function: symname.GoPrinted(f.Function), File: f.File, Line: f.Line, Inlined: f.Inlined})
+		frames = append(frames, result.Frame{
+			Function: symname.GoPrinted(f.Function), File: f.File, Line: f.Line, Inlined: f.Inlined,
+		})
 	}
 	return frames
 }

@@ -14,7 +14,8 @@ type quickRule struct {
 
 func (u *Unwinder) quickRuleOf(r *rule) *quickRule {
 	base := r.cfa.Register
-	if r.method != byTable || r.interrupted || r.cfa.Kind != cfi.IsRegister || base != u.abi.StackPointer && base != u.abi.FramePointer {
+	if r.method != byTable || r.interrupted || r.cfa.Kind != cfi.IsRegister ||
+		base != u.abi.StackPointer && base != u.abi.FramePointer {
 		return nil
 	}
 	q := &quickRule{base: base, size: uint64(r.cfa.Offset)}

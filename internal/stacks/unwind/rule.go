@@ -103,7 +103,8 @@ func (u *Unwinder) lastResort(m *module, address uint64) *rule {
 	if entry != 0 && address-entry < longestEntryStub && (!named || symbol.Address == entry || symbol.Size == 0) {
 		return &rule{method: outermost}
 	}
-	return &rule{method: byFramePointer, unsure: !named || !u.setsFramePointer(m.file.BytesAt(symbol.Address), address-symbol.Address)}
+	sure := named && u.setsFramePointer(m.file.BytesAt(symbol.Address), address-symbol.Address)
+	return &rule{method: byFramePointer, unsure: !sure}
 }
 
 func tableRule(row *cfi.Row) *rule {
@@ -168,7 +169,8 @@ func (u *Unwinder) goRule(table *gotable.Table, function gotable.Function, addre
 		if size > 0 {
 			r.save(r.returnRegister, -size)
 		} else {
-			r.saved = append(r.saved, savedRegister{r.returnRegister, cfi.Rule{Kind: cfi.IsRegister, Register: linkRegister}})
+			inLink := cfi.Rule{Kind: cfi.IsRegister, Register: linkRegister}
+			r.saved = append(r.saved, savedRegister{r.returnRegister, inLink})
 		}
 		r.save(linkRegister, 0)
 	}
@@ -191,7 +193,10 @@ func (u *Unwinder) signalRule(code []byte) *rule {
 		// Where the interrupted registers lie, from the stack pointer.
 		x86Registers, armRegisters = 40, 312
 	)
-	r := &rule{cfa: cfi.Rule{Kind: cfi.IsRegister, Register: u.abi.StackPointer}, returnRegister: u.abi.ProgramCounter, interrupted: true, signal: true}
+	r := &rule{
+		cfa:            cfi.Rule{Kind: cfi.IsRegister, Register: u.abi.StackPointer},
+		returnRegister: u.abi.ProgramCounter, interrupted: true, signal: true,
+	}
 	switch {
 	case u.machine == elf.EM_X86_64 && bytes.HasPrefix(code, []byte(x86Return)):
 		for i, register := range []int{8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16} {

@@ -56,7 +56,8 @@ func indexSymbols(tables ...[]object.Symbol) symbolIndex {
 	for _, symbol := range index {
 		if n := len(kept); n > 0 {
 			distance := symbol.Address - kept[n-1].Address
-			if isAlias, isLabelInside := distance == 0, symbol.Size == 0 && distance < kept[n-1].Size; isAlias || isLabelInside {
+			isAlias, isLabelInside := distance == 0, symbol.Size == 0 && distance < kept[n-1].Size
+			if isAlias || isLabelInside {
 				continue
 			}
 		}
