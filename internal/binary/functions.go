@@ -46,18 +46,21 @@ type FunctionTable struct {
 }
 
 func newFunctionTable(file *object.File, goTable *gotable.Table, own, stripped []object.Symbol) *FunctionTable {
-	t := &FunctionTable{all: make([]Function, 0, len(own)+len(stripped))}
+	t := &FunctionTable{pieces: newPieces()}
 	if goTable != nil {
-		for _, f := range goTable.Functions() {
+		listed := goTable.Functions()
+		t.all = make([]Function, 0, len(listed)+len(own)+len(stripped))
+		for _, f := range listed {
 			t.all = append(t.all, Function{
 				Symbol: f.Name, Name: f.Name, Start: f.Start, End: f.End, Go: true, GoAssembly: f.Asm,
 			})
 		}
 	}
+	// The pieces point into all, so it must not move while it grows.
+	t.all = slices.Grow(t.all, len(own)+len(stripped))
 	goFunctions := t.all
 	t.addSymbols(file, own, goFunctions)
 	t.addSymbols(file, stripped, goFunctions)
-	t.pieces = filePieces(t.all[len(goFunctions):])
 	return t
 }
 
@@ -81,6 +84,8 @@ func (t *FunctionTable) addSymbols(file *object.File, symbols []object.Symbol, g
 		}
 		f.Name, f.Piece = symname.Split(f.Symbol)
 		t.all = append(t.all, f)
+		// A pass of its own would fetch megabytes of names from memory again.
+		t.pieces.add(&t.all[len(t.all)-1])
 	}
 }
 

@@ -14,20 +14,19 @@ type pieces struct {
 	closureOwners map[string]bool
 }
 
-func filePieces(functions []Function) pieces {
-	p := pieces{cold: map[string][]*Function{}, thunks: map[string][]*Function{}, offshoots: map[string][]*Function{}}
-	for i := range functions {
-		f := &functions[i]
-		if f.Piece == symname.Cold {
-			owner := symname.ColdOwner(f.Symbol)
-			p.cold[owner] = append(p.cold[owner], f)
-		} else if method := symname.ThunkTarget(f.Name); method != "" {
-			p.thunks[method] = append(p.thunks[method], f)
-		} else if origin, _ := symname.Origin(f.Name); origin != "" && !f.Untyped {
-			p.offshoots[origin] = append(p.offshoots[origin], f)
-		}
+func newPieces() pieces {
+	return pieces{cold: map[string][]*Function{}, thunks: map[string][]*Function{}, offshoots: map[string][]*Function{}}
+}
+
+func (p *pieces) add(f *Function) {
+	if f.Piece == symname.Cold {
+		owner := symname.ColdOwner(f.Symbol)
+		p.cold[owner] = append(p.cold[owner], f)
+	} else if method := symname.ThunkTarget(f.Name); method != "" {
+		p.thunks[method] = append(p.thunks[method], f)
+	} else if origin, _ := symname.Origin(f.Name); origin != "" && !f.Untyped {
+		p.offshoots[origin] = append(p.offshoots[origin], f)
 	}
-	return p
 }
 
 // Offshoots returns the functions that the compiler made from the one of that Name.

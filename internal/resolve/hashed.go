@@ -129,6 +129,8 @@ func (o *Options) goDebugSettings() []string {
 
 // nativeModules finds the modules that are written in C by their symbols.
 func (g *hashGuard) nativeModules() []hashedCode {
+	// AWS-LC puts its release before the name. The bound spares reading most C++ names.
+	const longestCheckName = 56
 	var found []hashedCode
 	wolf := hashedCode{module: "wolfCrypt's FIPS 140 module"}
 	openSSL := hashedCode{module: "OpenSSL 1's FIPS 140 module", condition: "when a process turns FIPS mode on"}
@@ -143,7 +145,7 @@ func (g *hashGuard) nativeModules() []hashedCode {
 			openSSL.Start = f.Start
 		case f.Name == "FIPS_text_end":
 			openSSL.End = f.End
-		case strings.HasSuffix(f.Name, "BORINGSSL_integrity_test"): // AWS-LC adds a prefix
+		case len(f.Name) <= longestCheckName && strings.HasSuffix(f.Name, "BORINGSSL_integrity_test"):
 			found = append(found, hashedCode{Range: g.hashedBy(f), module: "BoringSSL's FIPS 140 module"})
 		}
 	}
