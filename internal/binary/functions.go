@@ -38,6 +38,8 @@ type FunctionTable struct {
 	byName    map[string][]*Function
 	byAddress []*Function
 	shared    map[uint64][]*Function
+	// sharingLookups counts the calls of Sharing.
+	sharingLookups int
 	pieces
 	// lookups and searches count the symbols and the readable names that were asked for.
 	lookups    int
@@ -173,38 +175,63 @@ func (t *FunctionTable) At(address uint64) *Function {
 	return nil
 }
 
+// Sharing returns the functions that start at address, if they have several names:
+// aliases, or functions with equal code that a compiler or a linker folded into one.
+func (t *FunctionTable) Sharing(address uint64) []*Function {
+	t.sharingLookups++
+	if t.byAddress == nil && t.sharingLookups < worthAnIndex {
+		var found []*Function
+		for i := range t.all {
+			if f := &t.all[i]; f.Start == address && f.namesItsAddress() {
+				found = append(found, f)
+			}
+		}
+		slices.SortFunc(found, compareByAddress)
+		return ifSeveralNames(found)
+	}
+	if t.byAddress == nil {
+		t.sortByAddress()
+	}
+	return t.shared[address]
+}
+
+// namesItsAddress is false for a local label without a size.
+func (f *Function) namesItsAddress() bool { return !f.Untyped || f.End > f.Start || !f.Local }
+
+// compareByAddress puts first, at one address, the longest function and the best name.
+func compareByAddress(a, b *Function) int {
+	if a.Start != b.Start {
+		return cmp.Compare(a.Start, b.Start)
+	}
+	return cmp.Or(cmp.Compare(b.End, a.End), symname.CompareAliases(a.Symbol, a.Local, b.Symbol, b.Local))
+}
+
+func ifSeveralNames(functions []*Function) []*Function {
+	isAnother := func(f *Function) bool { return f.Name != functions[0].Name }
+	if len(functions) > 1 && slices.ContainsFunc(functions[1:], isAnother) {
+		return slices.Clone(functions)
+	}
+	return nil
+}
+
 func (t *FunctionTable) sortByAddress() {
 	t.byAddress = make([]*Function, 0, len(t.all))
 	for i := range t.all {
-		if f := &t.all[i]; !f.Untyped || f.End > f.Start || !f.Local {
+		if f := &t.all[i]; f.namesItsAddress() {
 			t.byAddress = append(t.byAddress, f)
 		}
 	}
-	slices.SortFunc(t.byAddress, func(a, b *Function) int {
-		if a.Start != b.Start {
-			return cmp.Compare(a.Start, b.Start)
-		}
-		return cmp.Or(cmp.Compare(b.End, a.End), symname.CompareAliases(a.Symbol, a.Local, b.Symbol, b.Local))
-	})
+	slices.SortFunc(t.byAddress, compareByAddress)
 	t.shared = map[uint64][]*Function{}
 	for rest := t.byAddress; len(rest) > 0; {
 		same := 1
 		for same < len(rest) && rest[same].Start == rest[0].Start {
 			same++
 		}
-		if slices.ContainsFunc(rest[1:same], func(f *Function) bool { return f.Name != rest[0].Name }) {
-			t.shared[rest[0].Start] = slices.Clone(rest[:same])
+		if shared := ifSeveralNames(rest[:same]); shared != nil {
+			t.shared[rest[0].Start] = shared
 		}
 		rest = rest[same:]
 	}
 	t.byAddress = slices.CompactFunc(t.byAddress, func(a, b *Function) bool { return a.Start == b.Start })
-}
-
-// Sharing returns the functions that start at address, if they have several names:
-// aliases, or functions with equal code that a compiler or a linker folded into one.
-func (t *FunctionTable) Sharing(address uint64) []*Function {
-	if t.byAddress == nil {
-		t.sortByAddress()
-	}
-	return t.shared[address]
 }
