@@ -2,6 +2,7 @@ package procfs
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,13 +54,10 @@ func LostMainThread(pid int) bool {
 		task := TaskOf(tid)
 		return task.State != 0 && !task.Dying
 	}
-	for _, tid := range Threads(pid) {
-		// For an instant, a thread has taken its SIGKILL and is not yet marked.
-		if goesOn(tid) && goesOn(tid) {
-			return true
-		}
-	}
-	return false
+	threads := Threads(pid)
+	i := slices.IndexFunc(threads, goesOn)
+	// It is asked again: for an instant, a thread has taken its SIGKILL and is not yet marked.
+	return i >= 0 && slices.ContainsFunc(threads[i:], goesOn)
 }
 
 // Status is the fields of /proc/ID/status, and empty for a thread that is gone.
