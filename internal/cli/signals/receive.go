@@ -56,7 +56,8 @@ var aboutUtrace = []syscall.Signal{
 
 // The handler reads these.
 var (
-	deliveryPipe, ownPID int32
+	deliveryPipe int32
+	ownPID       int32 //nolint:unused // read only in assembly
 	// runtimeHandlers has the Go runtime's handler for each of aboutUtrace.
 	runtimeHandlers [rawproc.LastSignal + 1]uintptr
 )
