@@ -44,6 +44,10 @@ func TestAddressesShowTheirNames(t *testing.T) {
 
 func TestGlobalsOfOtherFiles(t *testing.T) {
 	t.Parallel()
+	elsewhere := fixture.Build(t, fixture.Program{
+		Sources: []string{"values/plugin.c"}, Name: "libthird.so",
+		Flags: []string{"-g", "-O2", "-shared", "-fPIC", "-DPLUGIN=third", "-DNUMBER=3"},
+	})
 	for _, program := range []string{hostProgram(t), hostProgram(t, "-no-pie", "-fno-pie")} {
 		messages := wantTraced(t, program,
 			"libsecond:second generation g=@generation depth a=(settings@libfirst).depth settings.depth if generation > n - 3",
@@ -56,10 +60,6 @@ func TestGlobalsOfOtherFiles(t *testing.T) {
 	}
 	program := hostProgram(t)
 	wantRefused(t, program, "no variable generatio", "-e", "libfirst:first generatio")
-	elsewhere := fixture.Build(t, fixture.Program{
-		Sources: []string{"values/plugin.c"}, Name: "libthird.so",
-		Flags: []string{"-g", "-O2", "-shared", "-fPIC", "-DPLUGIN=third", "-DNUMBER=3"},
-	})
 	wantTraced(t, program, "apply n=plugin_calls@"+elsewhere+" if index == 3", "n=<its file is not loaded in this process>")
 }
 
