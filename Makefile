@@ -6,6 +6,7 @@ export PATH := $(CURDIR)/.cache/go/bin:$(CURDIR)/.cache/bin:$(PATH)
 ifneq ($(shell id -u),0)
 AS_ROOT = sudo env PATH="$$PATH:/usr/sbin:/sbin" GOMODCACHE="$$(go env GOMODCACHE)" \
 	GOCACHE=$(CURDIR)/.cache/root/go-build UTRACE_FIXTURE_CACHE=$(CURDIR)/.cache/root/fixtures \
+	UTRACE_TOOLCHAINS="$${XDG_CACHE_HOME:-$$HOME/.cache}/utrace-toolchains" \
 	RAPID_SEED=$(RAPID_SEED) RUSTUP_HOME="$${RUSTUP_HOME:-$$HOME/.rustup}"
 endif
 
@@ -53,6 +54,9 @@ corpus:
 	@.ci/setup corpus
 	@.ci/corpus-programs
 	$(AS_ROOT) go test -tags corpus -count=1 -v -parallel 2 -timeout 30m $(value TESTFLAGS) ./internal/dev/corpus
+	@.ci/go-releases
+	$(AS_ROOT) env UTRACE_GO_MATRIX=1 go test -tags corpus -count=1 -v -parallel 2 -timeout 60m \
+		-run '^Test(Old)?Go' ./internal/dev/e2e
 
 # GUESTS='6.1-amd64 6.12-amd64 6.1-arm64' RUN=TestName
 test-kernels:

@@ -2,6 +2,7 @@
 // settled every location; each site has its own short list of steps.
 #pragma once
 #include "entries.h"
+#include "golang.h"
 #include "loaded.h"
 #include "machine.h"
 #include "scope.h"
@@ -135,10 +136,12 @@ GLOBAL int store(u32 slot, u32 index)
 
 	struct field *field = field_at(r, step->offset);
 	u64 length = sizeof(u64);
-	if (m->failure) {
+	if (m->failure > OUTCOME_CUT || (m->failure && step->op != OP_STORE_WALKED)) {
 		length = 0;
 	} else if (step->op == OP_STORE) {
 		field->data[0] = WORD(m, 0);
+	} else if (walks_go && step->op == OP_STORE_WALKED) {
+		length = WORD(m, 0);
 	} else if (step->op == OP_STORE_COMM) {
 		u8 *comm = (u8 *)field->data;
 		current_comm(comm, sizeof(r->envelope.comm));
@@ -230,12 +233,14 @@ GLOBAL int run_step(u32 slot, u32 index)
 		return same_text(slot, step->offset, step->arg);
 	} else if (finds_files && step->op == OP_FIND_FILE) {
 		return find_file(slot, step->arg);
+	} else if (walks_go && step->op == OP_WALK_GO) {
+		return walk_go(slot, step->offset, step->arg);
 	}
 	return NEXT;
 }
 
 #define STEPS_PER_BATCH 64
-#define MAX_BATCHES 256
+#define MAX_BATCHES 1024
 
 // The most steps that any site runs, repeats included.
 SETTING u32 most_steps;

@@ -48,6 +48,7 @@ enum op {
 	OP_STORE_CHARS,
 	OP_STORE_COUNTED,
 	OP_STORE_COMM,
+	OP_STORE_WALKED,
 	OP_SET_FACT,
 	OP_SET_VERDICT,
 	OP_SET_BUCKET,
@@ -65,6 +66,7 @@ enum op {
 	OP_MATCH,
 	OP_SAME_TEXT,
 	OP_FIND_FILE,
+	OP_WALK_GO,
 };
 
 struct step {

@@ -32,6 +32,7 @@ const (
 	AtEntry                 // pop a Call; push what register Arg held when it began, or 0 if that was not kept
 	StringLength            // replace the address of a text, in an array of Arg bytes unless that is 0, by its length
 	FindFile                // see LoadBias
+	GoWalk                  // pop two words and the load bias; push what the walk with index Arg gives; see GoWalkKind
 	If                      // pop a word; if it is 0, go on after the matching Else
 	Else                    // go on after the matching EndIf
 	EndIf
@@ -122,7 +123,7 @@ func (e Expr) Fits() bool {
 			Local, EntryRegister, ExitRegister, Saved, Pick:
 			depth++
 		case Load, SignExtend, ZeroExtend, Swap, StringLength, EndIf:
-		case Select, AtEntry, FindFile:
+		case Select, AtEntry, FindFile, GoWalk:
 			depth -= 2
 		default:
 			depth--

@@ -17,6 +17,7 @@ const (
 	NoSuchVariant
 	TextTooLong
 	NotLoaded
+	NoErrorText
 	OtherProgram // a library's global of which an unknown program may hold the live copy
 )
 
@@ -34,6 +35,7 @@ var Failures = [...]reason.Reason{
 	BeingWritten:  reason.BeingWritten.Because("being written"),
 	NoSuchVariant: reason.NoSuchVariant.Because("its tag names no variant"),
 	TextTooLong:   reason.TextTooLong.Because("longer than --strlen"),
+	NoErrorText:   reason.NoErrorText.Because("only its own method knows its text"),
 	NotLoaded:     reason.FileNotLoaded.Because("its file is not loaded in this process"),
 	OtherProgram:  reason.UnknownLocation.Because("the process's program may have its own copy; trace it by name or with -p"),
 }

@@ -10,4 +10,8 @@ const (
 	Symbolic         // a Hex, as the symbol at that address
 	Variant          // what a Choice reads: a Struct of "variant" and perhaps "value"
 	Map              // a Struct of "size" and "entries", an Array of Structs of "key" and "value"
+	Interface        // a Struct of Go's raw words, "type", "value" and perhaps "text"
+	Described        // the "text" of an error for which only its type and fields are known
+	Time             // Go's time.Time
+	Duration         // Go's time.Duration
 )

@@ -17,6 +17,7 @@ const (
 	Struct
 	Array
 	Choice  // the one of Members whose index Expr gives; shown bare if it has no Name
+	Packed  // a Go value whose parts are known only at a hit; see Walked
 	Nothing // nil, or an alternative that holds no data; needs no Expr
 )
 
@@ -53,6 +54,8 @@ type Value struct {
 	// it are not read.
 	Length  Expr
 	Members []Value
+	// Walked marks a Packed or a String whose Expr ends in the GoWalk that writes it.
+	Walked bool
 	// Cut marks a Struct or Array with more members than are read.
 	Cut bool
 	// Incidental marks a member that a traced hit shows, and that is left out

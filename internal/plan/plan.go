@@ -84,6 +84,8 @@ type Site struct {
 	HeadsLoop bool
 	// Goroutine marks Go code, whose calls and spans pair by goroutine.
 	Goroutine bool
+	// GoProgram is what the GoWalk steps among its values refer to.
+	GoProgram *fetch.GoProgram
 
 	// Label names the point as a user would: "get+4".
 	Label    string

@@ -30,6 +30,9 @@ func appendValueJSON(out []byte, v *result.Value) []byte {
 		return appendJSONString(out, v.Enumerator)
 	case v.Kind == fetch.String || v.Kind == fetch.CommandName:
 		return appendJSONString(out, v.Text)
+	case v.TimeText() != "":
+		text := result.Value{Name: "text", Kind: fetch.String, Text: []byte(v.TimeText())}
+		return AppendJSONObject(out, append(slices.Clip(v.Members), text))
 	case v.Kind == fetch.Struct:
 		return AppendJSONObject(out, v.Members)
 	case v.Kind == fetch.Array:

@@ -130,7 +130,7 @@ func (e eventBuilder) appendSite(at location, placed place.Site, role plan.Role,
 	}
 	site.Offset, _ = t.file.Offset(placed.Address)
 	site.Label, site.Function = t.names.label(placed.Point, at.function)
-	site.Goroutine = t.runsOnGoroutine(at)
+	site.Goroutine, site.GoProgram = t.runsOnGoroutine(at), t.values.GoProgram()
 	if placed.Point == at.address {
 		site.Named = at.named()
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"time"
 
 	"utrace/internal/escape"
 	"utrace/internal/fetch"
@@ -39,6 +40,12 @@ func (v *Value) AppendText(out []byte) []byte {
 		return append(out, "nil"...)
 	case v.Format == fetch.Variant:
 		return v.appendVariant(out)
+	case v.Format == fetch.Interface:
+		return v.appendInterface(out)
+	case v.Format == fetch.Duration:
+		return append(out, time.Duration(v.Bits).String()...)
+	case v.TimeText() != "":
+		return strconv.AppendQuote(out, v.TimeText())
 	case v.Format == fetch.Map:
 		return v.appendMap(out)
 	case v.Format == fetch.HexDigits && len(v.Text) > 0:
@@ -60,15 +67,10 @@ func (v *Value) AppendText(out []byte) []byte {
 
 // appendVariant writes None, Some(5) or Move{x=1, y=2}.
 func (v *Value) appendVariant(out []byte) []byte {
-	out = escape.Append(out, v.Members[0].Text)
 	if len(v.Members) == 1 {
-		return out
+		return escape.Append(out, v.Members[0].Text)
 	}
-	data := &v.Members[1]
-	if data.Kind == fetch.Struct && data.Format == fetch.Plain && !data.Unavailable.IsSet() {
-		return data.AppendText(out)
-	}
-	return append(data.AppendText(append(out, '(')), ')')
+	return AppendTyped(out, v.Members[0].Text, &v.Members[1])
 }
 
 // appendMap writes {"a": 1, "b": 2}, and the size if that is not all.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -21,8 +22,25 @@ func sum(n int) int {
 }
 
 //go:noinline
+func check(n int) error {
+	if n < 0 {
+		return errors.New("negative number")
+	}
+	return nil
+}
+
+//go:noinline
+func parse(path string) (int, error) {
+	n, err := strconv.Atoi(path[1:])
+	if err != nil {
+		return 0, fmt.Errorf("bad path: %w", err)
+	}
+	return max(n, 0), check(n)
+}
+
+//go:noinline
 func answer(path string) int {
-	n, _ := strconv.Atoi(path[1:])
+	n, _ := parse(path)
 	result := make(chan int)
 	go func() { result <- sum(n) }()
 	return <-result

@@ -89,6 +89,8 @@ func (a *assembler) step(step fetch.Step) {
 		a.fail(errors.New("a result needs a register that the call's entry has not saved"))
 	case fetch.StringLength:
 		a.stringLengthOfTop(int(step.Arg))
+	case fetch.GoWalk:
+		a.walkGo(step, 0)
 	case fetch.FindFile:
 		a.emit(sampleOpOP_CONST, fetch.MaxFiles)
 		a.emit(sampleOpOP_FIND_FILE, step.Arg)

@@ -1,9 +1,11 @@
 package uprobe
 
 import (
+	"cmp"
 	"encoding/binary"
 	"unsafe"
 
+	"utrace/internal/backend/gowalk"
 	"utrace/internal/fetch"
 	"utrace/internal/reason"
 	"utrace/internal/result"
@@ -24,6 +26,8 @@ type field struct {
 	members []field
 	// decoded is the room for the members' values.
 	decoded []result.Value
+	// walk is set for a Packed.
+	walk *gowalk.Walk
 }
 
 func newFields(values []fetch.Value, grouped bool) []field {
@@ -45,7 +49,7 @@ func newFields(values []fetch.Value, grouped bool) []field {
 	return fields
 }
 
-func (f *field) isLeaf() bool { return f.source.IsScalar() || f.source.IsText() }
+func (f *field) isLeaf() bool { return f.source.IsScalar() || f.source.IsText() || f.source.Walked }
 
 func (f *field) takesRoom() bool {
 	v := &f.source
@@ -65,6 +69,9 @@ func textLimit(v fetch.Value, stringLength int) int {
 
 func fieldSize(v fetch.Value, stringLength int) int {
 	switch {
+	case v.Walked:
+		// A walk writes whole words, and so may reach past its room.
+		return fieldHeaderSize + roundUp(cmp.Or(v.Size, stringLength), wordSize) + wordSize
 	case v.IsText():
 		const overRead = 2 // a byte to see whether the text goes on, and a NUL
 		return fieldHeaderSize + roundUp(textLimit(v, stringLength)+overRead, wordSize)
@@ -93,6 +100,9 @@ func (f *field) decode(v *result.Value, data []byte, reasons *outcomeReasons) {
 	v.Unavailable, v.Truncated = reasons[outcome], outcome == sampleOutcomeOUTCOME_CUT
 	switch {
 	case v.Unavailable.IsSet():
+	case f.walk != nil:
+		*v = f.walk.Decode(content)
+		v.Name = s.Name
 	case s.IsText():
 		v.Text = content
 	case s.Kind == fetch.Array:

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"utrace/internal/backend"
 	"utrace/internal/fetch"
 	"utrace/internal/result"
 )
@@ -23,10 +24,11 @@ type layout struct {
 // newLayout puts values from offset start on. Strings come last, so that a
 // record in the ring can end where its text does. Hits that are grouped leave
 // out incidental members.
-func newLayout(event int, values []fetch.Value, start, stringLength int, grouped bool) *layout {
-	l := &layout{event: event, fields: newFields(values, grouped), values: make([]result.Value, len(values))}
-	l.end = place(l.fields, start, false, stringLength)
-	l.end = place(l.fields, l.end, true, stringLength)
+func newLayout(event int, values []fetch.Value, start int, options backend.Options, walks goWalks) *layout {
+	l := &layout{event: event, fields: newFields(values, !options.Stream), values: make([]result.Value, len(values))}
+	walks.attach(l.fields)
+	l.end = place(l.fields, start, false, options.StringLength)
+	l.end = place(l.fields, l.end, true, options.StringLength)
 	return l
 }
 
@@ -35,7 +37,7 @@ func newLayout(event int, values []fetch.Value, start, stringLength int, grouped
 func place(fields []field, offset int, texts bool, stringLength int) int {
 	for i := range fields {
 		f := &fields[i]
-		if f.takesRoom() && f.source.IsText() == texts {
+		if f.takesRoom() && (f.source.IsText() || f.source.Walked) == texts {
 			f.offset = offset
 			offset += fieldSize(f.source, stringLength)
 		}
@@ -68,6 +70,7 @@ func describe(text *strings.Builder, fields []field) {
 		f, v := &fields[i], &fields[i].source
 		fmt.Fprintln(text, v.Name, v.Kind, v.Format, v.Size, v.Cut, v.Unavailable, v.Enumerators,
 			f.takesRoom(), f.offset, len(f.members))
+		fmt.Fprintf(text, "%p\n", f.walk)
 		describe(text, f.members)
 	}
 }

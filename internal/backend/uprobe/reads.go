@@ -18,7 +18,8 @@ func (t *sampling) configureReads(b *blueprint) error {
 	defer offsets.save()
 	// Calls and loops are told apart by a goroutine's stack bounds, or a return address.
 	readsMemory := t.tables.pairsCalls || t.tables.hasLoops || t.options.Stacks != backend.NoStacks ||
-		t.tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED)
+		t.tables.uses(sampleOpOP_LOAD, sampleOpOP_STORE_STRING, sampleOpOP_STORE_CHARS, sampleOpOP_STORE_COUNTED) ||
+		t.tables.goPrograms != nil
 	// Without knowing where a page comes from, it is not safe to wait for it.
 	maySleep := readsMemory && canReadKernel(unix.BPF_F_SLEEPABLE) && configureMappings(b.settings, offsets) == nil
 	allowSleep(b.Programs[sampleProgOnHit], maySleep)

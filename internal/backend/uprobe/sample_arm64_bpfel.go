@@ -122,6 +122,112 @@ type sampleFrameKey struct {
 	Position int64
 }
 
+type sampleGoCode uint32
+
+const (
+	sampleGoCodeGO_RETURN         sampleGoCode = 0
+	sampleGoCodeGO_JUMP           sampleGoCode = 1
+	sampleGoCodeGO_JUMP_IF_ZERO   sampleGoCode = 2
+	sampleGoCodeGO_FAIL_IF        sampleGoCode = 3
+	sampleGoCodeGO_YIELD_PART     sampleGoCode = 4
+	sampleGoCodeGO_CALL_FIELD     sampleGoCode = 5
+	sampleGoCodeGO_CALL_PART      sampleGoCode = 6
+	sampleGoCodeGO_CALL_VALUE     sampleGoCode = 7
+	sampleGoCodeGO_CALL_TEXT      sampleGoCode = 8
+	sampleGoCodeGO_CALL_SAME      sampleGoCode = 9
+	sampleGoCodeGO_OPEN_INTERFACE sampleGoCode = 10
+	sampleGoCodeGO_OPEN_ARRAY     sampleGoCode = 11
+	sampleGoCodeGO_OPEN_SLICE     sampleGoCode = 12
+	sampleGoCodeGO_OPEN_MAP       sampleGoCode = 13
+	sampleGoCodeGO_NEXT_ELEMENT   sampleGoCode = 14
+	sampleGoCodeGO_NEXT_ENTRY     sampleGoCode = 15
+	sampleGoCodeGO_ENTRY_PART     sampleGoCode = 16
+	sampleGoCodeGO_MATCH_INTEGER  sampleGoCode = 17
+	sampleGoCodeGO_MATCH_LENGTH   sampleGoCode = 18
+	sampleGoCodeGO_MATCH_BYTES    sampleGoCode = 19
+	sampleGoCodeGO_PUT_SCALAR     sampleGoCode = 20
+	sampleGoCodeGO_PUT_STRING     sampleGoCode = 21
+	sampleGoCodeGO_PUT_WORDS      sampleGoCode = 22
+	sampleGoCodeGO_PUT_TYPE       sampleGoCode = 23
+	sampleGoCodeGO_PUT_COUNT      sampleGoCode = 24
+	sampleGoCodeGO_PUT_STATUS     sampleGoCode = 25
+	sampleGoCodeGO_OPEN_TEXT      sampleGoCode = 26
+	sampleGoCodeGO_CLOSE_TEXT     sampleGoCode = 27
+	sampleGoCodeGO_TEXT_LITERAL   sampleGoCode = 28
+	sampleGoCodeGO_TEXT_STRING    sampleGoCode = 29
+	sampleGoCodeGO_TEXT_DIGIT     sampleGoCode = 30
+	sampleGoCodeGO_LOAD_NUMBER    sampleGoCode = 31
+	sampleGoCodeGO_SWITCH         sampleGoCode = 32
+	sampleGoCodeGO_LOAD_IP        sampleGoCode = 33
+	sampleGoCodeGO_IP_OCTET       sampleGoCode = 34
+	sampleGoCodeGO_IP_GROUP       sampleGoCode = 35
+)
+
+type sampleGoOp struct {
+	_      structs.HostLayout
+	Code   uint32
+	Offset uint32
+	Target uint32
+	Size   uint32
+	Arg    uint64
+}
+
+type sampleGoStatus uint32
+
+const (
+	sampleGoStatusGO_OK            sampleGoStatus = 0
+	sampleGoStatusGO_CUT           sampleGoStatus = 1
+	sampleGoStatusGO_NIL           sampleGoStatus = 2
+	sampleGoStatusGO_NIL_POINTER   sampleGoStatus = 3
+	sampleGoStatusGO_UNREADABLE    sampleGoStatus = 4
+	sampleGoStatusGO_TOO_DEEP      sampleGoStatus = 5
+	sampleGoStatusGO_UNKNOWN_TYPE  sampleGoStatus = 6
+	sampleGoStatusGO_NO_TEXT       sampleGoStatus = 7
+	sampleGoStatusGO_BEING_WRITTEN sampleGoStatus = 8
+	sampleGoStatusGO_INCONSISTENT  sampleGoStatus = 9
+	sampleGoStatusGO_UNFINISHED    sampleGoStatus = 10
+)
+
+type sampleGoWalk struct {
+	_         structs.HostLayout
+	Next      uint32
+	Depth     uint32
+	StepsLeft uint32
+	Start     uint32
+	Used      uint32
+	Room      uint32
+	TextStart uint32
+	TextEnd   uint32
+	Types     uint32
+	TypeMask  uint32
+	IpGap     uint32
+	Unused    uint32
+	Second    uint64
+	Bias      uint64
+	Words     [5]uint64
+	Number    uint64
+	Ip        [16]uint8
+	Frames    [8]struct {
+		_          structs.HostLayout
+		Base       uint64
+		Part       uint64
+		Held       uint32
+		PartHeld   uint32
+		ReturnTo   uint32
+		Status     sampleGoStatus
+		Type       uint32
+		Table      uint32
+		Count      uint64
+		Left       uint64
+		Map        uint64
+		Group      uint64
+		NextGroup  uint64
+		GroupsLeft uint64
+		Full       uint64
+		Slot       uint64
+	}
+}
+
 type sampleKey struct {
 	_          structs.HostLayout
 	Layout     uint32
@@ -199,18 +305,20 @@ const (
 	sampleOpOP_STORE_CHARS        sampleOp = 36
 	sampleOpOP_STORE_COUNTED      sampleOp = 37
 	sampleOpOP_STORE_COMM         sampleOp = 38
-	sampleOpOP_SET_FACT           sampleOp = 39
-	sampleOpOP_SET_VERDICT        sampleOp = 40
-	sampleOpOP_SET_BUCKET         sampleOp = 41
-	sampleOpOP_SET_WEIGHT         sampleOp = 42
-	sampleOpOP_AT_ENTRY           sampleOp = 43
-	sampleOpOP_SKIP               sampleOp = 44
-	sampleOpOP_SKIP_UNLESS        sampleOp = 45
-	sampleOpOP_SKIP_UNLESS_WITHIN sampleOp = 46
-	sampleOpOP_SKIP_UNLESS_CHOSEN sampleOp = 47
-	sampleOpOP_MATCH              sampleOp = 48
-	sampleOpOP_SAME_TEXT          sampleOp = 49
-	sampleOpOP_FIND_FILE          sampleOp = 50
+	sampleOpOP_STORE_WALKED       sampleOp = 39
+	sampleOpOP_SET_FACT           sampleOp = 40
+	sampleOpOP_SET_VERDICT        sampleOp = 41
+	sampleOpOP_SET_BUCKET         sampleOp = 42
+	sampleOpOP_SET_WEIGHT         sampleOp = 43
+	sampleOpOP_AT_ENTRY           sampleOp = 44
+	sampleOpOP_SKIP               sampleOp = 45
+	sampleOpOP_SKIP_UNLESS        sampleOp = 46
+	sampleOpOP_SKIP_UNLESS_WITHIN sampleOp = 47
+	sampleOpOP_SKIP_UNLESS_CHOSEN sampleOp = 48
+	sampleOpOP_MATCH              sampleOp = 49
+	sampleOpOP_SAME_TEXT          sampleOp = 50
+	sampleOpOP_FIND_FILE          sampleOp = 51
+	sampleOpOP_WALK_GO            sampleOp = 52
 )
 
 type sampleOutcome uint32
@@ -416,6 +524,8 @@ const (
 	sampleMapBuckets             = "buckets"
 	sampleMapEntries             = "entries"
 	sampleMapFrames              = "frames"
+	sampleMapGoOps               = "go_ops"
+	sampleMapGoWalks             = "go_walks"
 	sampleMapGroups              = "groups"
 	sampleMapHits                = "hits"
 	sampleMapLooping             = "looping"
@@ -451,6 +561,7 @@ const (
 	sampleVarFileSystemOffset    = "file_system_offset"
 	sampleVarFindsFiles          = "finds_files"
 	sampleVarFollowChildren      = "follow_children"
+	sampleVarGoCodeType          = "go_code_type"
 	sampleVarGroupsByStack       = "groups_by_stack"
 	sampleVarHandledFaults       = "handled_faults"
 	sampleVarHasEntries          = "has_entries"
@@ -495,6 +606,7 @@ const (
 	sampleVarUserfaultOffset     = "userfault_offset"
 	sampleVarValuesSize          = "values_size"
 	sampleVarWakeAt              = "wake_at"
+	sampleVarWalksGo             = "walks_go"
 	sampleVarWatchMembers        = "watch_members"
 )
 
@@ -555,6 +667,8 @@ type sampleMapSpecs struct {
 	Buckets        *ebpf.MapSpec `ebpf:"buckets"`
 	Entries        *ebpf.MapSpec `ebpf:"entries"`
 	Frames         *ebpf.MapSpec `ebpf:"frames"`
+	GoOps          *ebpf.MapSpec `ebpf:"go_ops"`
+	GoWalks        *ebpf.MapSpec `ebpf:"go_walks"`
 	Groups         *ebpf.MapSpec `ebpf:"groups"`
 	Hits           *ebpf.MapSpec `ebpf:"hits"`
 	Looping        *ebpf.MapSpec `ebpf:"looping"`
@@ -591,6 +705,7 @@ type sampleVariableSpecs struct {
 	FileSystemOffset    *ebpf.VariableSpec `ebpf:"file_system_offset"`
 	FindsFiles          *ebpf.VariableSpec `ebpf:"finds_files"`
 	FollowChildren      *ebpf.VariableSpec `ebpf:"follow_children"`
+	GoCodeType          *ebpf.VariableSpec `ebpf:"go_code_type"`
 	GroupsByStack       *ebpf.VariableSpec `ebpf:"groups_by_stack"`
 	HandledFaults       *ebpf.VariableSpec `ebpf:"handled_faults"`
 	HasEntries          *ebpf.VariableSpec `ebpf:"has_entries"`
@@ -635,6 +750,7 @@ type sampleVariableSpecs struct {
 	UserfaultOffset     *ebpf.VariableSpec `ebpf:"userfault_offset"`
 	ValuesSize          *ebpf.VariableSpec `ebpf:"values_size"`
 	WakeAt              *ebpf.VariableSpec `ebpf:"wake_at"`
+	WalksGo             *ebpf.VariableSpec `ebpf:"walks_go"`
 	WatchMembers        *ebpf.VariableSpec `ebpf:"watch_members"`
 }
 
@@ -662,6 +778,8 @@ type sampleMaps struct {
 	Buckets        *ebpf.Map `ebpf:"buckets"`
 	Entries        *ebpf.Map `ebpf:"entries"`
 	Frames         *ebpf.Map `ebpf:"frames"`
+	GoOps          *ebpf.Map `ebpf:"go_ops"`
+	GoWalks        *ebpf.Map `ebpf:"go_walks"`
 	Groups         *ebpf.Map `ebpf:"groups"`
 	Hits           *ebpf.Map `ebpf:"hits"`
 	Looping        *ebpf.Map `ebpf:"looping"`
@@ -690,6 +808,8 @@ func (m *sampleMaps) Close() error {
 		m.Buckets,
 		m.Entries,
 		m.Frames,
+		m.GoOps,
+		m.GoWalks,
 		m.Groups,
 		m.Hits,
 		m.Looping,
@@ -727,6 +847,7 @@ type sampleVariables struct {
 	FileSystemOffset    *ebpf.Variable `ebpf:"file_system_offset"`
 	FindsFiles          *ebpf.Variable `ebpf:"finds_files"`
 	FollowChildren      *ebpf.Variable `ebpf:"follow_children"`
+	GoCodeType          *ebpf.Variable `ebpf:"go_code_type"`
 	GroupsByStack       *ebpf.Variable `ebpf:"groups_by_stack"`
 	HandledFaults       *ebpf.Variable `ebpf:"handled_faults"`
 	HasEntries          *ebpf.Variable `ebpf:"has_entries"`
@@ -771,6 +892,7 @@ type sampleVariables struct {
 	UserfaultOffset     *ebpf.Variable `ebpf:"userfault_offset"`
 	ValuesSize          *ebpf.Variable `ebpf:"values_size"`
 	WakeAt              *ebpf.Variable `ebpf:"wake_at"`
+	WalksGo             *ebpf.Variable `ebpf:"walks_go"`
 	WatchMembers        *ebpf.Variable `ebpf:"watch_members"`
 }
 

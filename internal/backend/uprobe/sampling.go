@@ -64,6 +64,7 @@ func (t *sampling) configure(b *blueprint) error {
 		sampleVarHasPatterns:   bit[int](tables.uses(sampleOpOP_MATCH)),
 		sampleVarComparesTexts: bit[int](tables.uses(sampleOpOP_SAME_TEXT)),
 		sampleVarFindsFiles:    bit[int](tables.uses(sampleOpOP_FIND_FILE)),
+		sampleVarWalksGo:       bit[int](tables.goPrograms != nil),
 		sampleVarRawDurations:  bit[int](options.Raw),
 	} {
 		b.settings[name] = uint32(value)
@@ -75,6 +76,10 @@ func (t *sampling) configure(b *blueprint) error {
 	b.resize(sampleMapSteps, len(tables.steps))
 	b.resize(sampleMapPatterns, len(tables.patterns.tables))
 	slotsPerCPU := t.sizeSlots(b)
+	if tables.goPrograms != nil {
+		b.resize(sampleMapGoOps, len(tables.goPrograms.Ops))
+		b.resize(sampleMapGoWalks, int(b.Maps[sampleMapMachines].MaxEntries))
+	}
 	if options.Stacks != backend.NoStacks {
 		t.stream.mirrors = configureStacks(b, options, slotsPerCPU)
 	}
@@ -96,6 +101,11 @@ func (t *sampling) open(objects *ebpf.Collection) (err error) {
 	}
 	if usesRing(t.options) {
 		if err := t.stream.open(); err != nil {
+			return err
+		}
+	}
+	if programs := t.tables.goPrograms; programs != nil {
+		if err := fillArray(objects.Maps[sampleMapGoOps], programs.Ops); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ type assembler struct {
 	site         *plan.Site
 	stringLength int
 	patterns     *patterns
+	goWalks      goWalks
 	steps        []sampleStep
 	// repeats is how often steps may ask to be run again, in all.
 	repeats int
@@ -52,7 +53,7 @@ func (a *assembler) assemble(l *layout, condition *fetch.Condition, options back
 }
 
 // mostStepsRun is MAX_BATCHES times STEPS_PER_BATCH of bpf/fetch.h.
-const mostStepsRun = 256 * 64
+const mostStepsRun = 1024 * 64
 
 func (a *assembler) mostSteps() int { return len(a.steps) + a.repeats }
 
@@ -143,6 +144,8 @@ func (a *assembler) storeSome(f *field, skip sampleOp) {
 func (a *assembler) storeLeaf(v fetch.Value, offset int) {
 	limit := int64(textLimit(v, a.stringLength))
 	switch {
+	case v.Walked:
+		a.storeWalked(v, offset)
 	case v.Format == fetch.Symbolic:
 		a.scalar(v)
 		a.emitAt(sampleOpOP_STORE, offset, 0)

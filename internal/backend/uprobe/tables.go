@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"utrace/internal/backend"
+	"utrace/internal/backend/gowalk"
 	"utrace/internal/binary/isa"
 	"utrace/internal/fetch"
 	"utrace/internal/plan"
@@ -21,6 +22,8 @@ type tables struct {
 	actions  []sampleAction
 	steps    []sampleStep
 	patterns patterns
+	// goPrograms is nil unless a Go value is walked.
+	goPrograms *gowalk.Programs
 
 	shownSize, valuesSize  int
 	mostSteps, mostActions int
@@ -136,7 +139,7 @@ func (t *tableBuilder) layoutOf(s *site, start int) *layout {
 		return v.Name == t.options.Histogram || v.Name == t.options.Weight
 	})
 	if !s.Role.Counts() || t.calibrates(s.event) {
-		return newLayout(s.event, values, start, t.options.StringLength, !t.options.Stream)
+		return newLayout(s.event, values, start, t.options, t.goWalksAt(s.Site))
 	}
 	var keys []fetch.Value
 	for _, name := range t.options.By {
@@ -154,7 +157,7 @@ func (t *tableBuilder) layoutOf(s *site, start int) *layout {
 			keys = append(keys, key)
 		}
 	}
-	l := newLayout(s.event, append(keys, values...), start, t.options.StringLength, !t.options.Stream)
+	l := newLayout(s.event, append(keys, values...), start, t.options, t.goWalksAt(s.Site))
 	if slices.Contains(t.options.By, "site") {
 		name := keyName(t.events[s.event], "site")
 		l.constants = []result.Value{{Name: name, Kind: fetch.String, Text: []byte(s.Label)}}
@@ -198,6 +201,7 @@ func (t *tableBuilder) actionOf(siteNumber int, pairs map[[2]int]uint32) (sample
 	e := t.events[s.event]
 	a := assembler{
 		site: s.Site, stringLength: t.options.StringLength, patterns: &t.tables.patterns, end: t.tables.shownSize,
+		goWalks: t.goWalksAt(s.Site),
 	}
 	a.assemble(s.layout, e.Condition, t.options, t.tables.saved[s.event])
 

@@ -1,3 +1,5 @@
+//go:build corpus
+
 package e2e
 
 import (
@@ -91,16 +93,10 @@ func goSymbol(packagePath string, f *ast.FuncDecl) string {
 
 // utrace probes an ordinary build, so that counters in the code cannot help it.
 func TestGoCountsEqualCoverageCounters(t *testing.T) {
-	releases := []goBuild{{}}
-	if hasGoMatrix() {
-		releases = append(releases, goBuild{release: "1.22"}, goBuild{release: "1.27"})
-	}
+	releases := []goBuild{{release: "1.22"}, {}, {release: "1.27"}}
 	eachGoBuild(t, releases, func(t *testing.T, b goBuild) {
 		sources := filepath.Join(goTool(t, b.release, "env", "GOROOT"), "src")
 		input := filepath.Join(sources, "container", "list", "list.go")
-		if hasGoMatrix() {
-			input = filepath.Join(sources, "go", "printer", "nodes.go")
-		}
 		want := gofmtCoverage(t, b.release, sources, input)
 		for _, linking := range []string{"", "-s -w"} {
 			program := filepath.Join(t.TempDir(), "gofmt")

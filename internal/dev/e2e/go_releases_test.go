@@ -29,7 +29,7 @@ func hasGoMatrix() bool { return os.Getenv("UTRACE_GO_MATRIX") != "" }
 // goBuilds is the whole matrix, or a sample of it.
 func goBuilds() []goBuild {
 	if !hasGoMatrix() {
-		return []goBuild{{}, {stripped: true}, {release: "1.19"}, {release: "1.27", stripped: true}}
+		return []goBuild{{}, {stripped: true}, {release: "1.19"}}
 	}
 	var builds []goBuild
 	for _, release := range []string{"1.18", "1.19", "1.20", "1.21", "1.22", "1.23", "1.24", "1.25", "", "1.27"} {

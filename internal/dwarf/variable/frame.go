@@ -22,6 +22,9 @@ import (
 
 // Program keeps what the frames of one file have looked up.
 type Program struct {
+	// ReadGo, if set, reads Go's interfaces and maps. Without it they show as raw words.
+	ReadGo GoReader
+
 	data    *debuginfo.Data
 	abi     *isa.ABI
 	isARM   bool

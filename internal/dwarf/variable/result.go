@@ -38,6 +38,9 @@ func (f *Frame) Result(wanted spec.Value) (Operand, error) {
 
 // Error compiles $error as Result does $retval. It is nil where the function succeeds.
 func (f *Frame) Error(wanted spec.Value) (Operand, error) {
+	if f.point.Function.WrittenIn() == debuginfo.Go {
+		return f.goError(wanted)
+	}
 	o := instance{dataType: typeOf(f.point.Function.Entry)}
 	if !o.bare().isRust("core::result::Result") {
 		return Operand{}, reason.NoErrorResult.Because("the function returns neither a Go error nor a Rust Result")

@@ -44,9 +44,15 @@ func (f *Frame) Read(v Variable, leaves int) fetch.Value {
 }
 
 func (f *Frame) operand(o instance, wanted spec.Value) (Operand, error) {
-	o, err := f.follow(o, wanted.Steps)
+	found, isGo, err := f.goOperand(o, wanted)
+	if !isGo {
+		o, err = f.follow(o, wanted.Steps)
+	}
 	if err != nil {
 		return Operand{}, fmt.Errorf("%s: %w", wanted.Text, err)
+	}
+	if isGo {
+		return found, nil
 	}
 	o = f.referent(o)
 	r := renderer{f, MaxLeaves}
@@ -77,6 +83,12 @@ type renderer struct {
 
 func (r *renderer) render(name string, o instance, depth int) fetch.Value {
 	v := fetch.Value{Name: name, TypeName: o.name()}
+	if shown, ok := r.goValue(v, o, depth); ok {
+		return shown
+	}
+	if !o.isAddress {
+		v.Format = fetch.GoFormat(v.TypeName)
+	}
 	if o.isAddress {
 		v.TypeName = o.pointerName()
 	}

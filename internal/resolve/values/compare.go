@@ -48,8 +48,8 @@ func (r *Reader) compare(value fetch.Value, test *spec.Condition) (fetch.Compari
 	case !value.IsScalar():
 		return fetch.Comparison{}, fmt.Errorf("%s is a struct or an array; compare one of its members", test.Value.Text)
 	}
-	value.Format = fetch.Plain
 	number, err := numberOf(value, test)
+	value.Format = fetch.Plain
 	if err != nil {
 		return fetch.Comparison{}, err
 	}
@@ -150,6 +150,8 @@ func numberOf(value fetch.Value, test *spec.Condition) (*big.Rat, error) {
 		return new(big.Rat), nil
 	case literal.Kind == spec.Word && literal.Text == "true":
 		return big.NewRat(1, 1), nil
+	case value.Format == fetch.Duration:
+		return durationOf(literal.Text)
 	case len(value.Enumerators) > 0:
 		return enumerator(value, test)
 	case isCharacter && value.Size < 8:

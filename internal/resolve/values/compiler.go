@@ -28,6 +28,7 @@ type Compiler struct {
 	// variables is made anew if the file gets other debug info than variablesOf.
 	variables   *variable.Program
 	variablesOf *debuginfo.Data
+	golang      goState
 	// Process leads to the files that are loaded beside this one.
 	Process Process
 }
@@ -77,6 +78,10 @@ type operand struct {
 
 // values compiles one value or set at a location.
 func (c *Compiler) values(at Location, wanted spec.Value) ([]fetch.Value, error) {
+	if c.isRawInterface(at, wanted) {
+		value, err := c.rawInterface(at, wanted)
+		return []fetch.Value{value}, err
+	}
 	switch wanted.Root {
 	case spec.Variable, spec.Variables:
 		return c.variableValues(at, wanted)
@@ -90,9 +95,13 @@ func (c *Compiler) values(at Location, wanted spec.Value) ([]fetch.Value, error)
 	case spec.CommandName:
 		return []fetch.Value{{Name: wanted.Name, Kind: fetch.CommandName, TypeName: "string"}}, nil
 	case spec.Error:
+		if err := c.checkGoError(at); err != nil {
+			return nil, err
+		}
 		return c.errorValues(at, wanted)
 	case spec.GoroutineID:
-		return nil, errors.New("$goid exists only in Go code")
+		value, err := c.goroutineID(at, wanted)
+		return []fetch.Value{value}, err
 	case spec.Result:
 		if at.Function == nil {
 			return nil, errors.New("only a function has a $retval")

@@ -54,6 +54,9 @@ func (c *Compiler) foreignValues(at Location, wanted spec.Value) ([]fetch.Value,
 	if err != nil {
 		return nil, err
 	}
+	if values[0].Uses(fetch.GoWalk) {
+		return nil, fmt.Errorf("%s: Go's interfaces and maps are read only in the probed file", wanted.Text)
+	}
 	withIndexes := substitute(fetch.Saved, func(number int64) fetch.Expr { return indexes[number] })
 	return []fetch.Value{relocate(values[0], bias).Rewrite(withIndexes)}, nil
 }

@@ -128,6 +128,7 @@ func (r *Reader) Read(at Location, wanted Selection) Reading {
 		if q.whole().Has(isResult) && at.Function != nil {
 			r.note(resultCaveats(at.Function)...)
 		}
+		r.note(at.Compiler.goCaveats()...)
 	}
 	out.ForEntry = exit.saved
 	return out

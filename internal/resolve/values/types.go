@@ -121,7 +121,9 @@ func retype(o operand, wanted spec.Value) (fetch.Value, error) {
 			value = fetch.Value{Size: wordSize, TypeName: t.String(), Unavailable: value.Unavailable}
 		}
 	case t.Kind == spec.Interface:
-		err = errors.New("only Go code has interfaces")
+		if value.Kind != fetch.Packed || value.AsText == nil {
+			err = errors.New("it is not a Go interface")
+		}
 	case t.Length > 0:
 		value, err = o.asArray(t)
 	case t.Kind == spec.String:

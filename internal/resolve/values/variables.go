@@ -190,6 +190,9 @@ func (c *Compiler) Call(entry uint64) (fetch.Expr, error) {
 func (c *Compiler) frame(data *debuginfo.Data, point debuginfo.Point) *variable.Frame {
 	if c.variablesOf != data {
 		c.variables, c.variablesOf = variable.NewProgram(data, c.linkage), data
+		if c.file.GoTable() != nil {
+			c.variables.ReadGo = c.readGo
+		}
 	}
 	return c.variables.At(point)
 }
