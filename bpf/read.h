@@ -18,8 +18,9 @@ SETTING u32 file_system_offset;
 SETTING u32 magic_offset;
 
 #define MAX_STRING_PAGES 6
-// For each mapping that a read spans, and each time that the mappings are locked.
-#define MAX_LOOKUPS 24
+// One for each mapping that a read spans, and for each time that the mappings are
+// locked. Beside a thread that does nothing but map memory, nine in ten find them so.
+#define MAX_LOOKUPS 256
 #define FUSE_MAGIC 0x65735546
 #define EBUSY 16
 
