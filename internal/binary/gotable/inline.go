@@ -74,7 +74,7 @@ func (t inlineTree) isSound(size uint64) bool {
 }
 
 func (t *Table) startsName(offset uint32) bool {
-	return offset > 0 && int(offset) < len(t.names) && t.names[offset-1] == 0
+	return offset == 0 || int(offset) < len(t.names) && t.names[offset-1] == 0
 }
 
 // findFunctionData returns what the offsets of inline trees count from, or nil.
@@ -89,12 +89,16 @@ func (t *Table) findFunctionData(image Image, candidates []uint64) []byte {
 		}
 	}
 	fits := func(data []byte) bool {
+		allZeros := len(samples) > 0 // which would pass for calls of the first function
 		for i := range samples {
-			if tree, _ := t.inlineTree(&samples[i], data); !tree.isSound(samples[i].End - samples[i].Start) {
+			tree, _ := t.inlineTree(&samples[i], data)
+			if !tree.isSound(samples[i].End - samples[i].Start) {
 				return false
 			}
+			first, _ := tree.node(0)
+			allZeros = allZeros && first.nameOffset == 0
 		}
-		return true
+		return !allZeros
 	}
 	for _, word := range candidates {
 		if data := image.BytesAt(word); data != nil && fits(data) {
