@@ -108,6 +108,10 @@ func TestGoReleasesCountEachCallOnce(t *testing.T) {
 		for event, row := range statJSON(t, "-e", program+":main.*", "--", program) {
 			listed[strings.ReplaceAll(event, "[...]", "")] = row
 		}
+		if b.release == "1.18" {
+			// It inlines the function into the closure for its value, and records that nowhere.
+			delete(calls, "main.generic")
+		}
 		for name, want := range calls {
 			wantCount(t, named, program+":"+name, want)
 			wantCount(t, listed, program+":"+name, want)
