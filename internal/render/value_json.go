@@ -26,7 +26,7 @@ func appendValueJSON(out []byte, v *result.Value) []byte {
 		return append(out, "null"...)
 	case v.Format == fetch.HexDigits:
 		return append(hex.AppendEncode(append(out, '"'), v.Text), '"')
-	case v.Enumerator != "":
+	case v.Enumerator != "" && !hasSymbol(v):
 		return appendJSONString(out, v.Enumerator)
 	case v.Kind == fetch.String || v.Kind == fetch.CommandName:
 		return appendJSONString(out, v.Text)
@@ -47,12 +47,16 @@ func appendValueJSON(out []byte, v *result.Value) []byte {
 	return v.AppendScalar(out)
 }
 
-// appendCaveats writes the "unavailable", "unavailable_codes" and "truncated" keys of values.
+// appendCaveats writes the keys that go beside values: "unavailable",
+// "unavailable_codes", "symbols" and "truncated".
 func appendCaveats(out []byte, values []result.Value) []byte {
 	out = appendReasons(append(out, `"unavailable":`...), values, func(r reason.Reason) string { return r.Text })
 	if isEmpty := out[len(out)-2] == '{'; !isEmpty {
 		out = append(out, `,"unavailable_codes":`...)
 		out = appendReasons(out, values, func(r reason.Reason) string { return string(r.Code) })
+	}
+	if anyValue(values, hasSymbol) {
+		out = append(appendFlagged(append(out, `,"symbols":{`...), values, "", false, appendSymbol), '}')
 	}
 	out = append(out, `,"truncated":[`...)
 	out = appendFlagged(out, values, "", false, func(out []byte, path string, v *result.Value) []byte {
@@ -62,6 +66,15 @@ func appendCaveats(out []byte, values []result.Value) []byte {
 		return appendJSONString(appendComma(out), path)
 	})
 	return append(out, ']')
+}
+
+func hasSymbol(v *result.Value) bool { return v.Format == fetch.FunctionPointer && v.Enumerator != "" }
+
+func appendSymbol(out []byte, path string, v *result.Value) []byte {
+	if !hasSymbol(v) {
+		return out
+	}
+	return appendJSONString(append(appendJSONString(appendComma(out), path), ':'), v.Enumerator)
 }
 
 // appendReasons writes an object with one part of the reason for each unavailable value, by its path.
@@ -82,7 +95,7 @@ type caveatWriter func(out []byte, path string, v *result.Value) []byte
 func appendFlagged(out []byte, values []result.Value, parent string, indexed bool, write caveatWriter) []byte {
 	for i := range values {
 		v := &values[i]
-		if !v.Unavailable.IsSet() && !v.Truncated && len(v.Members) == 0 {
+		if !hasCaveat(v) && len(v.Members) == 0 {
 			continue
 		}
 		path := v.Name
@@ -107,8 +120,16 @@ func appendComma(out []byte) []byte {
 	return append(out, ',')
 }
 
-func hasCaveats(values []result.Value) bool {
-	return slices.ContainsFunc(values, func(v result.Value) bool {
-		return v.Unavailable.IsSet() || v.Truncated || hasCaveats(v.Members)
-	})
+func hasCaveat(v *result.Value) bool { return v.Unavailable.IsSet() || v.Truncated || hasSymbol(v) }
+
+func hasCaveats(values []result.Value) bool { return anyValue(values, hasCaveat) }
+
+// anyValue looks at members too.
+func anyValue(values []result.Value, test func(*result.Value) bool) bool {
+	for i := range values {
+		if test(&values[i]) || anyValue(values[i].Members, test) {
+			return true
+		}
+	}
+	return false
 }

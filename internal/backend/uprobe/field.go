@@ -75,7 +75,7 @@ func fieldSize(v fetch.Value, stringLength int) int {
 	case v.IsText():
 		const overRead = 2 // a byte to see whether the text goes on, and a NUL
 		return fieldHeaderSize + roundUp(textLimit(v, stringLength)+overRead, wordSize)
-	case v.Format == fetch.Symbolic:
+	case v.Format.NamesAddress():
 		return 2 * scalarFieldSize // the address and its process
 	}
 	return scalarFieldSize
@@ -119,7 +119,7 @@ func (f *field) decode(v *result.Value, data []byte, reasons *outcomeReasons) {
 	default:
 		v.Bits = binary.LittleEndian.Uint64(content)
 		v.Enumerator = s.Enumerators[int64(v.Bits)]
-		if s.Format == fetch.Symbolic {
+		if s.Format.NamesAddress() {
 			if outcome, process := contentAt(data, f.offset+scalarFieldSize); outcome == sampleOutcomeOUTCOME_WHOLE {
 				v.Process = binary.LittleEndian.Uint32(process)
 			}

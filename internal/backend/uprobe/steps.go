@@ -146,7 +146,7 @@ func (a *assembler) storeLeaf(v fetch.Value, offset int) {
 	switch {
 	case v.Walked:
 		a.storeWalked(v, offset)
-	case v.Format == fetch.Symbolic:
+	case v.Format.NamesAddress():
 		a.scalar(v)
 		a.emitAt(sampleOpOP_STORE, offset, 0)
 		a.emitAt(sampleOpOP_FIELD, offset, 0)

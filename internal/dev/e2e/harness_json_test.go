@@ -25,6 +25,7 @@ type statRow struct {
 type statGroup struct {
 	Values      map[string]any
 	Unavailable map[string]string
+	Symbols     map[string]string
 	Count       int64
 	Latency     statLatency
 }

@@ -33,7 +33,10 @@ func TestAddressesShowTheirNames(t *testing.T) {
 		groups := statJSON(t, "-e", "apply callback if index < 3", "--", program)["host:apply"].Groups
 		got = nil
 		for _, group := range groups {
-			got = append(got, fmt.Sprint(group.Values["callback"], " ", group.Count))
+			got = append(got, fmt.Sprint(group.Symbols["callback"], " ", group.Count))
+			if address := fmt.Sprint(group.Values["callback"]); !strings.HasPrefix(address, "0x") {
+				t.Errorf("a function pointer is %s in JSON, where scripts expect its address", address)
+			}
 		}
 		if want := "[twice 2 first 1 second 1]"; fmt.Sprint(got) != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -78,6 +81,9 @@ func TestValuesOfALiveProcess(t *testing.T) {
 	} {
 		var got []string
 		for _, group := range rows[event].Groups {
+			for path, name := range group.Symbols {
+				group.Values[path] = name
+			}
 			got = append(got, fmt.Sprint(group.Values))
 		}
 		if strings.Join(got, " ") != want {

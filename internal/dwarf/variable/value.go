@@ -157,7 +157,7 @@ func (r *renderer) wrapper(v fetch.Value, o instance, t dataType, depth int) (fe
 // pointing adds to a pointer what follows from the type of its target.
 func pointing(v fetch.Value, target dataType) fetch.Value {
 	if target.Tag() == dwarf.TagSubroutineType {
-		v.Format = fetch.Symbolic
+		v.Format = fetch.FunctionPointer
 	} else if !target.Flag(dwarf.AttrDeclaration) {
 		v.Stride = max(0, target.size())
 	}

@@ -24,7 +24,7 @@ func (r *Reader) comparison(e evaluator, test *spec.Condition) (fetch.Comparison
 	if test.Literal.Kind == spec.NoLiteral {
 		return e.compareValues(value, test)
 	}
-	if value.Format == fetch.Symbolic && test.Literal.Kind != spec.Number && !isNull(test.Literal) {
+	if value.Format.NamesAddress() && test.Literal.Kind != spec.Number && !isNull(test.Literal) {
 		return e.compareSymbol(value, test)
 	}
 	comparison, err := r.compare(value, test)

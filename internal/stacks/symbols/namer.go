@@ -36,7 +36,7 @@ func AreNeeded(p *plan.Plan) bool {
 }
 
 func isSymbolic(v fetch.Value) bool {
-	return v.Format == fetch.Symbolic || slices.ContainsFunc(v.Members, isSymbolic)
+	return v.Format.NamesAddress() || slices.ContainsFunc(v.Members, isSymbolic)
 }
 
 // Namer is a back end whose addresses have names. One that lies in no file stays a number.
