@@ -28,9 +28,10 @@ type Data struct {
 	// Symbols includes those that were stripped into the debug file.
 	Symbols func() []object.Symbol
 
-	code   []dwarfdata.Range
-	pieces map[uint64]symname.Piece
-	units  map[*dwarfdata.Unit]*unit
+	code        []dwarfdata.Range
+	pieces      map[uint64]symname.Piece
+	units       map[*dwarfdata.Unit]*unit
+	definitions definitionIndex
 	// foreign is set once a unit has turned out to describe other code.
 	foreign error
 	// indexes find a unit by address; the cheaper one comes first.
