@@ -69,6 +69,8 @@ type foregroundRun struct {
 	*run.Run
 	interrupted context.Context
 	relay       *signals.Relay
+	// pipes is empty without a command.
+	pipes stdio.Pipes
 }
 
 // prepare does all that comes before a run starts. Its caller closes the result.
@@ -81,6 +83,9 @@ func (r *runFlags) prepare(command []string) (*foregroundRun, error) {
 	process.RaiseFileLimit()
 	stdio.KeepClosedForCommands()
 	f := &foregroundRun{}
+	if len(command) > 0 {
+		f.pipes = stdio.InheritedPipes()
+	}
 	f.Run, err = run.New(run.Config{Probes: probes, Request: r.request, Resolve: r.plan.options(), Gather: r.options})
 	if err != nil {
 		return nil, err

@@ -111,6 +111,9 @@ func (s *stat) run(command []string) (status int, err error) {
 		if err != nil {
 			return 0, errors.Join(err, s.reportTotal())
 		}
+		if len(s.counts) == s.repeat-1 {
+			prepared.pipes.LeaveToCommand(s.out.File)
+		}
 		err = s.watch(session)
 		// The report comes before the detach, which can be slow.
 		done = err != nil || len(s.counts) == s.repeat || session.Interrupted()

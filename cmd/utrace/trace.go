@@ -69,6 +69,7 @@ func (t *trace) run(command []string) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	prepared.pipes.LeaveToCommand(out.File)
 	if err = out.Begin(); err == nil {
 		err = t.stream(session, t.newWriter(prepared.Plan, session, out), out)
 	}
