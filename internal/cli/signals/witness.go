@@ -25,6 +25,13 @@ func startWitness() (w *witness, err error) {
 
 // saw takes one signal of that number from those that the witness has pending.
 func (w *witness) saw(signal syscall.Signal) bool {
+	if rawproc.Wake(w.pid) {
+		w.take(unix.SIGCONT)
+	}
+	return w.take(signal)
+}
+
+func (w *witness) take(signal syscall.Signal) bool {
 	message := []byte{byte(signal)}
 	_, _ = w.socket.Write(message)
 	n, _ := w.socket.Read(message)
@@ -33,6 +40,8 @@ func (w *witness) saw(signal syscall.Signal) bool {
 
 func (w *witness) dismiss() {
 	_ = w.socket.Close()
+	// It would not notice that if it has been stopped.
+	_ = unix.Kill(w.pid, unix.SIGKILL)
 	_, _ = unix.Wait4(w.pid, nil, 0, nil)
 }
 

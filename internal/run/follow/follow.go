@@ -185,9 +185,11 @@ func (f *Follower) detach() {
 	f.tracer.Release()
 }
 
-// Check is called now and then, to learn of the ends that ptrace does not show.
+// Check is called now and then, to learn of the ends that ptrace does not show,
+// and of an agent that has been stopped.
 func (f *Follower) Check() {
 	const prunePeriod = 250 * time.Millisecond
+	f.tracer.Wake()
 	if !f.mutex.TryLock() {
 		return
 	}

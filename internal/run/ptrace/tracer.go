@@ -170,6 +170,15 @@ func (t *Tracer) Release() {
 	}
 }
 
+// Wake continues the agent if someone has stopped it, since its tracees wait for it.
+func (t *Tracer) Wake() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.shared != nil {
+		rawproc.Wake(t.PID)
+	}
+}
+
 // Wait returns when the agent is gone, and the Handler will not be called again.
 func (t *Tracer) Wait() { <-t.gone }
 
