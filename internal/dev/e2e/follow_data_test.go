@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +68,19 @@ func TestProgramThatReadsItselfSeesItsTrueBytes(t *testing.T) {
 	report, _ := runJSON(t, "stat", "-e", "reader:main", "--", reader, "thread-read", reader)
 	if !strings.Contains(report, "it saw the breakpoints") {
 		t.Errorf("for a read in another thread, no note in %s", report)
+	}
+}
+
+func TestProgramThatReadsItsFolderSeesItsTrueBytes(t *testing.T) {
+	t.Parallel()
+	reader := buildFollowed(t, "reader.c")
+	for _, folder := range []string{".", "..", filepath.Dir(reader) + "/"} {
+		// The reader ignores a last word that has no order.
+		rows, left := statOf(t, "-e", "m="+reader+":main", "--",
+			"env", "-C", filepath.Dir(reader), "UNNAMED="+reader, reader, "read", "-", folder)
+		if wantPartial(t, rows, "m", "also mapped it as data"); left.Stdout != "intact\n" {
+			t.Errorf("%s: the reader says %q", folder, left.Stdout)
+		}
 	}
 }
 

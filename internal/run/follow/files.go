@@ -118,9 +118,17 @@ func (f *file) isNamedIn(words []string) bool {
 	return false
 }
 
-// isAmong reports whether any of the words may be a path of the file.
-func (f *file) isAmong(words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return filepath.Base(word) == filepath.Base(f.Path) })
+// isAmong reports whether any of the words may be a path of the file, or of a
+// folder above it other than the root. It goes by the text alone: to look up a
+// path could wait for a process that is held.
+func (f *file) isAmong(words []string, workingFolder string) bool {
+	return slices.ContainsFunc(words, func(word string) bool {
+		folder := filepath.Clean(word)
+		if !filepath.IsAbs(word) {
+			folder = filepath.Join(workingFolder, word)
+		}
+		return filepath.Base(word) == filepath.Base(f.Path) || word != "" && strings.HasPrefix(f.Path, folder+"/")
+	})
 }
 
 // isPluginOfLibc reports whether libc may load a library for any program.

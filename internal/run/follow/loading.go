@@ -25,7 +25,7 @@ type loading struct {
 	withheld []*file
 	// loads is set once any of its code is known to call dlopen.
 	loads bool
-	// operands are files that it runs, and that its command line names too.
+	// operands are files that it runs, and that its command line names too, or their folders.
 	operands []*file
 	// mayRead is set if it may map a file as data, and arguments are its command line.
 	mayRead   bool
@@ -72,9 +72,12 @@ func (f *Follower) beginLoading(p *process, pc uint64, withheld []*file, argumen
 	l.mayRead = p.program.mapsFiles || slices.ContainsFunc(f.files, func(file *file) bool {
 		return p.closing[file] != nil && file.isNamedIn(l.arguments)
 	})
-	for file := range p.links {
-		if p.program.isKnown && p.program.mapsFiles && file.isAmong(l.arguments) {
-			l.operands = append(l.operands, file)
+	if p.program.isKnown && p.program.mapsFiles {
+		workingFolder, _ := os.Readlink(procfs.File(p.pid, "cwd"))
+		for file := range p.links {
+			if file.isAmong(l.arguments, workingFolder) {
+				l.operands = append(l.operands, file)
+			}
 		}
 	}
 	if len(withheld)+len(l.operands)+len(f.semaphores) > 0 {
@@ -131,7 +134,7 @@ func (f *Follower) stopWatching(p *process, call *ptrace.Call) {
 	for _, file := range l.operands {
 		if p.links[file] != nil {
 			f.findings.noteIn(file.sites(), "a process that runs "+file.Path+
-				" names it on its command line too; if it mapped the file as data, it saw the breakpoints")
+				" names it or its folder on its command line; if it mapped the file as data, it saw the breakpoints")
 		}
 	}
 	l.withheld, l.operands = nil, nil
