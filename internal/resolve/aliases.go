@@ -40,8 +40,11 @@ func (ff functionFinder) aliasedLocations(locations []location) map[*binary.Func
 		}
 	}
 	// A name with a definition of its own is another function, merged for its equal code.
+	// But the definition may be this one: extern "C" and no_mangle drop the namespace.
 	own := data.DefinedNames(ownQuery)
-	maps.DeleteFunc(defined, func(f *binary.Function, _ *debuginfo.Scope) bool { return own[f.Name] })
+	maps.DeleteFunc(defined, func(f *binary.Function, scope *debuginfo.Scope) bool {
+		return own[f.Name] && (scope.Entry.Name() != f.Name || symname.IsMangled(scope.Symbol()))
+	})
 	copies := map[string][]*debuginfo.Scope{}
 	for _, scope := range data.Copies(query, func(symbol string) bool { return symbols[symbol] }) {
 		copies[scope.Symbol()] = append(copies[scope.Symbol()], scope)

@@ -26,7 +26,8 @@ func (ff functionFinder) functionMatches(point spec.Point, withInlined bool) ([]
 	locations, rank := ff.entryLocations(matcher, point.File)
 	var aliased map[*binary.Function][]location
 	if withInlined {
-		locations, rank = mergeInlined(locations, rank, ff.inlinedCopies(matcher, point.File), matcher)
+		copies := ff.withUnmangledCopies(ff.inlinedCopies(matcher, point.File), locations, matcher)
+		locations, rank = mergeInlined(locations, rank, copies, matcher)
 		aliased = ff.aliasedLocations(locations)
 	}
 	if len(locations) == 0 {
