@@ -44,6 +44,15 @@ func (s Stat) roundedMean(e *result.Event) uint64 {
 	return (e.Count + runs/2) / runs
 }
 
+// meanText rounds the mean of count over the runs, unless that would hide hits behind a 0.
+func (s Stat) meanText(count uint64, format func(uint64) string) string {
+	e := &result.Event{Count: count}
+	if count > 0 && s.roundedMean(e) == 0 {
+		return fmt.Sprintf("%.3g", s.mean(e))
+	}
+	return format(s.roundedMean(e))
+}
+
 // spread is the standard error of an event's mean as a percentage of it, which
 // is what perf prints.
 func (s Stat) spread(event result.EventKey) float64 {

@@ -43,7 +43,7 @@ func (s Stat) fieldsCSV(e *result.Event, key result.EventKey, count uint64, labe
 	if s.IntervalEnd > 0 {
 		fields = append(fields, fmt.Sprintf("%.9f", s.IntervalEnd.Seconds()))
 	}
-	value := strconv.FormatUint(s.roundedMean(&result.Event{Count: count}), 10)
+	value := s.meanText(count, func(n uint64) string { return strconv.FormatUint(n, 10) })
 	if e.Status == result.Skipped {
 		value = "<not counted>"
 	}

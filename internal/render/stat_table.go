@@ -144,7 +144,7 @@ func (t *table) event(number int) {
 	if len(remarks) > 0 {
 		name += "  (" + strings.Join(remarks, "; ") + ")"
 	}
-	count, rate := FormatCount(t.roundedMean(e)), FormatRate(float64(e.Count), t.Elapsed)
+	count, rate := t.meanText(e.Count, FormatCount), FormatRate(float64(e.Count), t.Elapsed)
 	t.line("%s  %s", t.numbers(count, rate, latencyCells(e.Latency)), name)
 	t.groups(e)
 	for _, note := range Caveats(e) {

@@ -88,7 +88,7 @@ func (h *ValueHistogram) plus(other *ValueHistogram) *ValueHistogram {
 func (s *Snapshot) Add(run *Snapshot) {
 	s.Elapsed += run.Elapsed
 	s.Overhead += run.Overhead
-	s.Notes = appendNew(s.Notes, run.Notes)
+	s.addNotes(run)
 	known := s.ByKey()
 	var added []Event
 	for i, key := range run.Keys() {
@@ -99,6 +99,15 @@ func (s *Snapshot) Add(run *Snapshot) {
 		}
 	}
 	s.Events = append(s.Events, added...)
+}
+
+// addNotes keeps a note on zeros only if every run has it.
+func (s *Snapshot) addNotes(run *Snapshot) {
+	isRefuted := func(note string) bool {
+		return slices.Contains(s.IdleNotes, note) != slices.Contains(run.IdleNotes, note)
+	}
+	s.Notes = slices.DeleteFunc(appendNew(s.Notes, run.Notes), isRefuted)
+	s.IdleNotes = slices.DeleteFunc(slices.Clone(s.IdleNotes), isRefuted)
 }
 
 func (e *Event) add(other *Event) {

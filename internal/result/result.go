@@ -25,6 +25,8 @@ type Snapshot struct {
 	Overhead time.Duration
 	// Notes concern the whole run.
 	Notes []string
+	// IdleNotes are those of Notes that explain zeros, which a later run may refute.
+	IdleNotes []string
 }
 
 // Event is one row of a report.

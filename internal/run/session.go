@@ -206,7 +206,8 @@ func (s *Session) Snapshot() (*result.Snapshot, error) {
 	if err := s.scope.addTo(snapshot, final); err != nil || !final {
 		return snapshot, err
 	}
-	snapshot.Notes = append(snapshot.Notes, s.files.idleNotes(snapshot.Events)...)
+	snapshot.IdleNotes = s.files.idleNotes(snapshot.Events)
+	snapshot.Notes = append(snapshot.Notes, snapshot.IdleNotes...)
 	return snapshot, s.stopErr
 }
 
