@@ -43,6 +43,10 @@ type Value struct {
 	Enumerators map[int64]string
 	// Stride is the size of what a pointer points to, or 0 if that is not known.
 	Stride int64
+	// Class names the C++ class that a pointer points to, for a cast to a related one.
+	Class string
+	// Bits is the width of a bit-field, else 0.
+	Bits int
 
 	// Unavailable, if set, is shown in place of the value.
 	Unavailable reason.Reason

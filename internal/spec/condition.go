@@ -93,7 +93,7 @@ func (p *conditionParser) comparison() (*Condition, error) {
 		return nil, fmt.Errorf("more than %d comparisons", fetch.MaxComparisons)
 	}
 	if p.atComparisonEnd() {
-		return &Condition{Operator: NotEqual, Value: value, Literal: Literal{Number, "0"}}, nil
+		return &Condition{Operator: NotEqual, Value: value, Literal: Literal{Number, "0"}, IsImplied: true}, nil
 	}
 	negated := p.sees("!~") && p.take("!")
 	comparison := &Condition{Value: value}

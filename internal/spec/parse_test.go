@@ -210,6 +210,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"app:f (a +)":       "expected a value",
 		"app:f ($args + 1)": "several values",
 		"app:f x.(T":        "a type in brackets",
+		"app:f x[1:3]":      "no ranges",
+		"app:f x.size()":    "cannot call x.size",
 		"app:f x[1":         `expected "]"`,
 		"app:f if x ==":     "expected a value",
 		"app:f if":          "expected a value",

@@ -178,6 +178,8 @@ type Condition struct {
 	Operator    Operator
 	Left, Right *Condition
 	Value       Value
+	// IsImplied marks the "!= 0" of a value that stands alone.
+	IsImplied bool
 	// The right side is Literal or Other. A bare word is both, until types say
 	// whether it is an enumerator, a text or a variable.
 	Literal Literal

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,6 +47,9 @@ func (s *scanner) typeName(depth int) (Type, error) {
 	s.take(":")
 	name := s.takeWhile(isIdentifier)
 	t, known := ElementType(name)
+	if !known && (s.sees("]") || name != "" && isDigit(name[0])) {
+		return Type{}, errors.New("there are no ranges; for N bytes from index I, write &text[I]:bytes[N]")
+	}
 	if !known {
 		return Type{}, fmt.Errorf("unknown type %q; there are s8 to s64, u8 to u64, x8 to x64, f32, f64, "+
 			"string, symbol, bytes[N], hex[N] and TYPE[N]", name)

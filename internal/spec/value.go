@@ -25,6 +25,8 @@ func (s *scanner) namedValue(earlier shownValues) (Value, error) {
 	switch {
 	case err != nil:
 		return Value{}, err
+	case s.sees("(") && value.Root == Variable:
+		return Value{}, fmt.Errorf("a probe cannot call %s; the only functions are len and after", value.Text)
 	case !s.atWordEnd():
 		return Value{}, s.expected("a space, or \"if\" before a condition,")
 	case name != "" && value.IsSet():

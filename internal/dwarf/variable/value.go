@@ -66,6 +66,9 @@ func (f *Frame) operand(o instance, wanted spec.Value) (Operand, error) {
 		return result, fmt.Errorf("%s: the target of a void pointer needs a TYPE, as in %[1]s:u32", wanted.Text)
 	case wanted.Type.Kind == spec.Natural || o.isAddress:
 	case isSequence && wanted.Type == spec.Type{Kind: spec.String}:
+		if size := f.complete(s.element.bare()).size(); size > 1 && s.missing == nil {
+			s.length = s.length.Combine(fetch.Multiply, fetch.Constant(size))
+		}
 		result.Value = s.text(result.Value)
 	case isSequence && wanted.Type.Length > 0 && s.missing == nil:
 		result = Operand{Value: fetch.Value{Kind: fetch.Hex, Size: wordSize, Expr: s.start}}
@@ -161,6 +164,9 @@ func pointing(v fetch.Value, target dataType) fetch.Value {
 	} else if !target.Flag(dwarf.AttrDeclaration) {
 		v.Stride = max(0, target.size())
 	}
+	if target.isClass() {
+		v.Class = target.name()
+	}
 	return v
 }
 
@@ -231,6 +237,7 @@ func scalar(v fetch.Value, o instance, t dataType) fetch.Value {
 	if o.width == 0 || o.width > 8*size {
 		return withExpr(v)(o.at.read(8 * size))
 	}
+	v.Bits = int(o.width)
 	word, err := o.at.read(o.width)
 	return withExpr(v)(extend(word, o.width, t.isSigned()), err)
 }

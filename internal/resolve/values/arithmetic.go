@@ -60,6 +60,11 @@ func asInteger(value fetch.Value, typed string) (fetch.Value, error) {
 		return value, fmt.Errorf("%s is a float, and a probe computes only with integers", typed)
 	case isTextPointer(value):
 		value.Size, value.Stride = wordSize, 1
+	case value.Kind == fetch.Struct && len(value.Members) > 0:
+		return value, fmt.Errorf("%s is not a number or a pointer; name one of its members, such as %s",
+			typed, value.Members[0].Name)
+	case value.Kind == fetch.Unsigned && value.Bits > 0 && value.Bits < 8*intSize && value.Size >= intSize:
+		value = scalar(fetch.Signed, intSize, value.Expr) // an int holds all values of this bit-field
 	case !value.IsScalar() || value.Uses(fetch.Local):
 		return value, fmt.Errorf("%s is %s, and not a number or a pointer", typed, value.TypeName)
 	default:
@@ -69,7 +74,7 @@ func asInteger(value fetch.Value, typed string) (fetch.Value, error) {
 }
 
 func isTextPointer(v fetch.Value) bool {
-	return v.Kind == fetch.String && v.Size == 0 && v.Length == nil
+	return v.Kind == fetch.String && v.Size == 0 && v.Length == nil && !v.Walked
 }
 
 // computed is the value that an operator gives in the type of like.

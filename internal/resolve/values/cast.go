@@ -78,9 +78,10 @@ func (e evaluator) cast(wanted spec.Value) (fetch.Value, error) {
 			word, wanted.Steps = address, wanted.Steps[1:]
 			continue
 		}
-		word = address.Deref(int(stride))
+		word, source.Class = address.Deref(int(stride)), ""
 		t.pointers--
 	}
+	source.Expr = word
 	switch {
 	case isBuiltin && t.pointers == 0:
 		return follow(operand{value: scalar(kindOf(base), base.Size, word)}, wanted)
@@ -88,11 +89,12 @@ func (e evaluator) cast(wanted spec.Value) (fetch.Value, error) {
 		return follow(operand{value: fetch.Value{Kind: fetch.String, TypeName: t.String(), Expr: word}}, wanted)
 	case !isBuiltin && t.pointers > 1:
 		// The type is not needed, but a wrong one is an error all the same.
-		if _, err := e.castByDebugInfo(castType{t.base, 1}, word, spec.Value{Text: wanted.Text}); err != nil {
+		_, err := e.castByDebugInfo(castType{t.base, 1}, fetch.Value{Expr: word}, spec.Value{Text: wanted.Text})
+		if err != nil {
 			return fetch.Value{}, err
 		}
 	case !isBuiltin:
-		return e.castByDebugInfo(t, word, wanted)
+		return e.castByDebugInfo(t, source, wanted)
 	}
 	pointer := fetch.Value{Kind: fetch.Hex, Size: wordSize, TypeName: t.String(), Stride: t.stride(base), Expr: word}
 	return follow(operand{value: pointer}, wanted)
@@ -108,11 +110,11 @@ func (t castType) stride(base spec.Type) int64 {
 func isElement(step spec.Step) bool { return step.Kind == spec.Dereference || step.Kind == spec.Index }
 
 // castByDebugInfo takes the type from the probed file, or else from the traced program.
-func (e evaluator) castByDebugInfo(t castType, word fetch.Expr, wanted spec.Value) (fetch.Value, error) {
+func (e evaluator) castByDebugInfo(t castType, source fetch.Value, wanted spec.Value) (fetch.Value, error) {
 	own := e.at.Compiler
-	value, err := own.cast(e.at, t, word, wanted)
+	value, err := own.cast(e.at, t, source, wanted)
 	if program := own.Process.Program(); errors.Is(err, errNoType) && program != nil && program != own {
-		inProgram, failure := program.cast(Location{Compiler: program}, t, word, wanted)
+		inProgram, failure := program.cast(Location{Compiler: program}, t, source, wanted)
 		if !errors.Is(failure, errNoType) {
 			return inProgram, failure
 		}
@@ -122,7 +124,7 @@ func (e evaluator) castByDebugInfo(t castType, word fetch.Expr, wanted spec.Valu
 
 var errNoType = errors.New("cannot cast")
 
-func (c *Compiler) cast(at Location, t castType, word fetch.Expr, wanted spec.Value) (fetch.Value, error) {
+func (c *Compiler) cast(at Location, t castType, source fetch.Value, wanted spec.Value) (fetch.Value, error) {
 	data, err := c.file.DebugInfo(binary.OnNetwork)
 	var target variable.Target
 	if err == nil {
@@ -131,7 +133,7 @@ func (c *Compiler) cast(at Location, t castType, word fetch.Expr, wanted spec.Va
 	if err != nil {
 		return fetch.Value{}, fmt.Errorf("%w to %s: %w", errNoType, t, err)
 	}
-	found, err := target.Of(word, wanted)
+	found, err := target.Of(source, wanted)
 	if err != nil {
 		return fetch.Value{}, err
 	}

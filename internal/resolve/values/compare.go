@@ -29,6 +29,10 @@ func (r *Reader) compare(value fetch.Value, test *spec.Condition) (fetch.Compari
 	isEquality := test.Operator == spec.Equal || test.Operator == spec.NotEqual
 	isNothing := isNull(literal) || literal == spec.Literal{Kind: spec.Number, Text: "0"}
 	switch {
+	case value.NonNil != nil && (value.Kind == fetch.Choice || value.AsText != nil) &&
+		isEquality && isNothing && !isNull(literal) && !test.IsImplied:
+		return fetch.Comparison{}, fmt.Errorf("%s may hold a 0 or nothing; compare it with nil, "+
+			"or compare what it holds, as in *option == 0 or v.(int) == 0", test.Value.Text)
 	case value.NonNil != nil && isEquality && isNothing:
 		identity := scalar(fetch.Hex, wordSize, value.NonNil)
 		return fetch.Comparison{Value: identity, Relation: relationOf(test.Operator)}, nil

@@ -59,6 +59,10 @@ func (e evaluator) count(wanted spec.Value) (fetch.Expr, error) {
 
 // asBuffer makes a text end at its length, and not at a NUL.
 func asBuffer(text fetch.Value, t spec.Type, typed string) (fetch.Value, error) {
+	if text.Walked {
+		return fetch.Value{}, fmt.Errorf("%s is an interface; write %[1]s:string for its text, "+
+			"or assert its type, as in v.([]byte):%s", typed, t)
+	}
 	if text.Length == nil && text.Size > 0 {
 		text.Length = fetch.Constant(int64(text.Size))
 	}

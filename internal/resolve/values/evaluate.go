@@ -164,6 +164,9 @@ func (e evaluator) length(wanted spec.Value) (fetch.Value, error) {
 		return fetch.Value{}, err
 	case value.Count != nil:
 		count = value.Count
+	case value.Kind == fetch.String && value.Walked:
+		return fetch.Value{}, fmt.Errorf("%s is an interface, which has no length; assert its type, as in len(v.(string))",
+			wanted.Text)
 	case value.Length != nil && !usesLocals(value.Length):
 		count = value.Length
 	case value.Kind == fetch.Array && value.Length == nil && !value.Cut:
