@@ -103,7 +103,7 @@ func TestWrongExpressionsAreRefused(t *testing.T) {
 		"observe (a + 1.5)":              "no integer",
 		"observe len(a)":                 "len takes a string",
 		"observe p:bytes":                "p:bytes[N]",
-		"observe p:interface":            "only Go",
+		"observe p:interface":            "not a Go interface",
 		`observe c["a"]`:                 "no Go interface or map",
 		"observe (double)a":              "cannot convert to a float",
 		"observe after(a)":               "FUNC%return",
