@@ -74,7 +74,10 @@ func startBusyPostgres(t *testing.T) string {
 func TestManualExamplesRun(t *testing.T) {
 	t.Parallel()
 	folder := filepath.Dir(fixture.Build(t, fixture.Program{Name: "app", Sources: []string{"examples/cart.c"}, Flags: []string{"-g", "-O2"}}))
-	fixture.Tool(t, "cp", fixture.Source("examples/app.py"), folder)
+	fixture.Tool(t, "cp", fixture.Source("examples/app.py"),
+		fixture.Build(t, fixture.Program{Compiler: "rustc", Sources: []string{"examples/parser.rs"}, Flags: []string{"-g"}}),
+		fixture.Build(t, fixture.Program{Compiler: "g++", Sources: []string{"examples/shop.cc"}, Flags: []string{"-g"}}),
+		folder)
 	environment := append(utraceCommand(t).Env, "LS_COLORS=", "SERVER="+startBusyServer(t), "POSTMASTER="+startBusyPostgres(t),
 		"PATH="+filepath.Dir(utracePath(t))+":/usr/bin:/bin")
 

@@ -60,8 +60,17 @@ func TestUntouchedPagesAreReadWhileMappingsChange(t *testing.T) {
 	t.Parallel()
 	program := fixture.Build(t, fixture.Program{Sources: []string{"books/untouched.c"}, Flags: []string{"-O1", "-pthread"}})
 	groups := statJSON(t, "-e", program+":look text=$arg1:string", "--", program)[program+":look"].Groups
-	// The kernel offers no lookup that waits for the lock, so a rare read gives up.
-	if groups[0].Values["text"] != "here" || groups[0].Count < 1900 {
+	// The kernel offers no lookup that waits for the lock, so the scheduler decides
+	// how many reads give up. Each of those must say so.
+	var read, givenUp int64
+	for _, group := range groups {
+		if group.Values["text"] == "here" {
+			read += group.Count
+		} else if group.Unavailable["text"] == "unreadable memory" {
+			givenUp += group.Count
+		}
+	}
+	if read == 0 || read+givenUp != 2000 {
 		t.Errorf("%+v", groups)
 	}
 }

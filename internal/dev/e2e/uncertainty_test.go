@@ -61,7 +61,8 @@ func TestACallIsAsUncertainAsAllHitsInIt(t *testing.T) {
 func TestWhatIsTakenOutIsWhatTheProbesAdded(t *testing.T) {
 	t.Parallel()
 	program := buildBooks(t)
-	nested := []string{"-e", program + ":outer", "-e", program + ":item", "--", program, "nested", "200"}
+	// Following is overhead too, but no part of any call, so -i leaves it out.
+	nested := []string{"-i", "-e", program + ":outer", "-e", program + ":item", "--", program, "nested", "200"}
 	rows := uncertainRows(t, "stat", nested...)
 	outer, inner := rows[0], rows[1]
 	// Less is taken out only where the call would have lasted less than nothing.
