@@ -57,7 +57,8 @@ func markerFilter(patterns []string) (func(sdt.Marker) bool, error) {
 		}
 	}
 	return func(marker sdt.Marker) bool {
-		return len(points) == 0 || slices.ContainsFunc(points, func(p spec.Point) bool { return resolve.MarkerFits(p, marker) })
+		fits := func(p spec.Point) bool { return resolve.MarkerFits(p, marker) }
+		return len(points) == 0 || slices.ContainsFunc(points, fits)
 	}, nil
 }
 
@@ -84,7 +85,8 @@ func (s markerSearch) list(w io.Writer, patterns []string) (status int, err erro
 		s.print(out, rows)
 	}
 	if !found && len(patterns) > 0 {
-		return 1, fmt.Errorf("no marker matches %s; to list functions, name their file, as in 'libc:str*'", strings.Join(patterns, " "))
+		return 1, fmt.Errorf("no marker matches %s; to list functions, name their file, as in 'libc:str*'",
+			strings.Join(patterns, " "))
 	}
 	if !found {
 		return 1, errors.New("found no markers")

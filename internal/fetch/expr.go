@@ -114,20 +114,25 @@ func LoadBias(first Expr, dynamic, markAddress, mark uint64) Expr {
 	return slices.Concat(Constant(int64(markAddress)), Constant(int64(mark)), first).Then(FindFile, int64(dynamic))
 }
 
+// growth is the change in the number of words on the stack.
+func (op Op) growth() int {
+	switch op {
+	case Const, Register, Address, Function, ThreadPointer, ProgramCode, ProcessID, ThreadID,
+		Local, EntryRegister, ExitRegister, Saved, Pick, shared:
+		return 1
+	case Load, SignExtend, ZeroExtend, Swap, StringLength, EndIf:
+		return 0
+	case Select, AtEntry, FindFile, GoWalk:
+		return -2
+	}
+	return -1
+}
+
 // Fits reports whether e stays within MaxDepth words.
 func (e Expr) Fits() bool {
 	depth := 0
 	for _, step := range e {
-		switch step.Op {
-		case Const, Register, Address, Function, ThreadPointer, ProgramCode, ProcessID, ThreadID,
-			Local, EntryRegister, ExitRegister, Saved, Pick:
-			depth++
-		case Load, SignExtend, ZeroExtend, Swap, StringLength, EndIf:
-		case Select, AtEntry, FindFile, GoWalk:
-			depth -= 2
-		default:
-			depth--
-		}
+		depth += step.Op.growth()
 		if depth > MaxDepth {
 			return false
 		}

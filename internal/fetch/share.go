@@ -26,16 +26,3 @@ func Sharing(word Expr, body func(word Expr) Expr) Expr {
 	}
 	return slices.Concat(word, steps, Expr{{Swap, 0}, {Drop, 0}})
 }
-
-// growth is the change in the number of words on the stack, as Fits counts it.
-func (op Op) growth() int {
-	if op == shared {
-		return 1
-	}
-	const half = MaxDepth / 2
-	e, room := slices.Repeat(Constant(0), half).Then(op, 0), 0
-	for e = e.Then(Const, 0); e.Fits(); e = e.Then(Const, 0) {
-		room++
-	}
-	return half - room
-}

@@ -28,7 +28,10 @@ func newPointResolver(t *target, files *fileSet) *pointResolver {
 	functions := functionFinder{t, entrySelector{t, &ifuncFinder{target: t}}}
 	explainer := explainer{t, functions, files}
 	lines := lineFinder{t, functions, explainer, sourceFiles{t.file, t.options.SourceDirs, files.finder}}
-	return &pointResolver{target: t, functions: functions, lines: lines, explainer: explainer, golang: goRefiner{functionFinder: functions}}
+	return &pointResolver{
+		target: t, functions: functions, lines: lines, explainer: explainer,
+		golang: goRefiner{functionFinder: functions},
+	}
 }
 
 // resolve returns at least one match, or an error.

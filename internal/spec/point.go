@@ -44,7 +44,8 @@ func (s *scanner) point() (Point, error) {
 		if err != nil {
 			return Point{}, err
 		}
-		if point.File = file.Text; point.File == "" {
+		point.File = file.Text
+		if point.File == "" {
 			return Point{}, s.expected("a source file or a symbol version after @")
 		}
 	}

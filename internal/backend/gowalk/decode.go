@@ -94,7 +94,8 @@ func (d *decoder) value(t *fetch.GoType) result.Value {
 		return d.dynamic(nil, false, false)
 	case t.Kind == reflect.Complex64, t.Kind == reflect.Complex128:
 		half := fetch.Value{Kind: fetch.Float, Size: int(t.Size / 2)}
-		return result.Value{Kind: fetch.Struct, Members: []result.Value{named("real", d.scalar(half)), named("imag", d.scalar(half))}}
+		parts := []result.Value{named("real", d.scalar(half)), named("imag", d.scalar(half))}
+		return result.Value{Kind: fetch.Struct, Members: parts}
 	}
 	return d.scalar(t.Scalar())
 }

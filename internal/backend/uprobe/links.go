@@ -139,7 +139,8 @@ func (l *linker) attachWith(objects *ebpf.Collection, pid int, isWanted func(*ba
 }
 
 func (l *linker) linkBatch(a *attachment, b *batch) error {
-	return l.link(a, b, slices.DeleteFunc(slices.Clone(b.probes), func(number int) bool { return l.refused[number] != "" }))
+	isRefused := func(number int) bool { return l.refused[number] != "" }
+	return l.link(a, b, slices.DeleteFunc(slices.Clone(b.probes), isRefused))
 }
 
 // link halves its probes until it finds those that the kernel refuses, since

@@ -31,11 +31,13 @@ func denied(needed ...int) error {
 	}
 	if len(missing) == 0 {
 		return errors.New("permission denied although the capabilities are there: " +
-			"CAP_BPF and CAP_PERFMON count only outside a user namespace, and seccomp, lockdown or a security module can still refuse; see 'utrace check'")
+			"CAP_BPF and CAP_PERFMON count only outside a user namespace, " +
+			"and seccomp, lockdown or a security module can still refuse; see 'utrace check'")
 	}
 	grant := "cap_bpf,cap_perfmon"
 	if needed[0] == unix.CAP_SYS_ADMIN {
 		grant = "cap_sys_admin"
 	}
-	return fmt.Errorf("permission denied: missing %s; run as root, or after 'setcap %s=ep' on utrace", strings.Join(missing, " and "), grant)
+	return fmt.Errorf("permission denied: missing %s; run as root, or after 'setcap %s=ep' on utrace",
+		strings.Join(missing, " and "), grant)
 }

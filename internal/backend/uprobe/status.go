@@ -67,7 +67,8 @@ func describeSkips(skips []plan.Skip) string {
 		texts = append(texts, strings.TrimPrefix(skip.Label+": "+skip.Reason.Text, ": "))
 	}
 	slices.Sort(texts)
-	if texts = slices.Compact(texts); len(texts) > most {
+	texts = slices.Compact(texts)
+	if len(texts) > most {
 		texts = append(texts[:most], fmt.Sprintf("and %d more, which 'utrace list' shows", len(texts)-most))
 	}
 	return strings.Join(texts, "; ")

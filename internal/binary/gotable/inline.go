@@ -10,7 +10,8 @@ import (
 )
 
 // ErrInlineTrees is for a release that has changed how it records inlined calls.
-var ErrInlineTrees = errors.New("its table of inlined calls is not laid out as in " + OldestRelease + " to " + NewestRelease)
+var ErrInlineTrees = errors.New("its table of inlined calls is not laid out as in " +
+	OldestRelease + " to " + NewestRelease)
 
 // Which of a record's value tables and data hold its inlined calls.
 const (

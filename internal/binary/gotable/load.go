@@ -60,7 +60,8 @@ func holdsGo(file *object.File) bool {
 }
 
 func isGoSection(section *elf.Section) bool {
-	return slices.Contains([]string{".go.buildinfo", ".gopclntab", ".data.rel.ro.gopclntab", ".note.go.buildid"}, section.Name)
+	names := []string{".go.buildinfo", ".gopclntab", ".data.rel.ro.gopclntab", ".note.go.buildid"}
+	return slices.Contains(names, section.Name)
 }
 
 func hasGoNote(notes []byte) bool {

@@ -41,7 +41,8 @@ func (c *Compiler) Arguments(site Site) []fetch.Value {
 		a := parseArgument(c.machine, text)
 		value := fetch.Value{Name: "arg" + strconv.Itoa(i+1), Kind: a.kind, Size: a.size, TypeName: a.typeName()}
 		if !a.fitsWord() {
-			value.Size, value.Unavailable = 8, reason.UnsupportedType.Becausef("a marker argument of type %s cannot be read", a.typeName())
+			value.Size = 8
+			value.Unavailable = reason.UnsupportedType.Becausef("a marker argument of type %s cannot be read", a.typeName())
 		} else if expr, err := c.compile(a); err != nil {
 			value.Unavailable = reason.BadMarkerArgument.Of(err)
 		} else {

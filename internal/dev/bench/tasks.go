@@ -22,7 +22,8 @@ func manyTasks(b *bench) {
 	measure := func(order string, tasks, hitsEach int) (alone, traced sample) {
 		command := []string{crowd, order, strconv.Itoa(tasks)}
 		alone = b.medianRun(3, command...)
-		traced = b.medianRun(3, append([]string{b.utrace, "stat", "-x,", "-o", "-", "-e", "crowd:arrive", "--"}, command...)...)
+		stat := []string{b.utrace, "stat", "-x,", "-o", "-", "-e", "crowd:arrive", "--"}
+		traced = b.medianRun(3, append(stat, command...)...)
 		if !strings.Contains(traced.stdout, fmt.Sprintf("\n%d,", tasks*hitsEach)) {
 			b.failf("%d hits were not counted:\n%s", tasks*hitsEach, traced.stdout)
 		}

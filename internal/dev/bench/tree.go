@@ -12,7 +12,8 @@ func init() { benchmarks["tree"] = tree }
 func tree(b *bench) {
 	calls := b.build(fixture.Program{Sources: []string{"tree/calls.c"}, Flags: []string{"-O2"}})
 	at := func(depth string) sample {
-		return b.medianRun(3, b.utrace, "trace", "--tree", "-o", os.DevNull, "-e", calls+":recurse", "--", calls, "recurse", depth)
+		return b.medianRun(3, b.utrace, "trace", "--tree", "-o", os.DevNull, "-e", calls+":recurse",
+			"--", calls, "recurse", depth)
 	}
 	shallow, deep := at("3000"), at("30000")
 	b.figure("CPU time at depth 3,000", milliseconds(shallow.cpu), "ms")

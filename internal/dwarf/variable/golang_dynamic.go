@@ -30,7 +30,7 @@ type GoReader func(held GoDynamic, wanted spec.Value, brief bool) (Operand, erro
 const leavesPerGoDynamic = 8
 
 // goDynamic recognises an interface or a map. missing says why its words cannot be read.
-func (f *Frame) goDynamic(o instance) (held GoDynamic, missing error, ok bool) { //nolint:staticcheck // missing is data
+func (f *Frame) goDynamic(o instance) (held GoDynamic, missing error, ok bool) {
 	const (
 		attrGoKey, attrGoElement, attrGoRuntimeType dwarf.Attr = 0x2901, 0x2902, 0x2904
 	)

@@ -55,7 +55,8 @@ func (c *Compiler) findGlobal(name string) (global, error) {
 	g := global{size: int(min(symbol.Size, largest))}
 	if symbol.Imported {
 		var found bool
-		if g.address, found = c.linkage.Imported(name); !found || symbol.Type == elf.STT_TLS {
+		g.address, found = c.linkage.Imported(name)
+		if !found || symbol.Type == elf.STT_TLS {
 			return g, fmt.Errorf("%s only imports %s; probe the library that defines it", c.file.Path, name)
 		}
 		return g, nil

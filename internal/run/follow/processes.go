@@ -60,7 +60,8 @@ func (f *Follower) link(p *process, file *file) error {
 func (f *Follower) grant(p *process, file *file) {
 	p.runs[file] = true
 	if err := f.link(p, file); err != nil && !errors.Is(err, unix.ESRCH) {
-		f.findings.gap(reason.ChildNotProbed.Becausef("a child was not probed (%v); --no-ptrace needs no link per child", err))
+		f.findings.gap(reason.ChildNotProbed.Becausef(
+			"a child was not probed (%v); --no-ptrace needs no link per child", err))
 	}
 }
 

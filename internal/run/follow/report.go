@@ -117,7 +117,8 @@ func (f *findings) escaped() ([]reason.Reason, error) {
 		return []reason.Reason{reason.TooManyTasks.Because("there were too many tasks to follow them all")}, err
 	}
 	return []reason.Reason{reason.ChildNotFollowed.Becausef(
-		"%s started a process or program, which was not probed; --no-ptrace counts it", strings.Join(f.suspects, " or "))}, err
+		"%s started a process or program, which was not probed; --no-ptrace counts it",
+		strings.Join(f.suspects, " or "))}, err
 }
 
 // addOverhead gives each event an even share, and says so if the sum matters.

@@ -41,7 +41,10 @@ func LookupUser(name string) (*User, error) {
 		}
 		ids = append(ids, uint32(id))
 	}
-	return &User{uid: uintptr(ids[0]), gid: uintptr(ids[1]), groups: ids[2:], name: account.Username, home: account.HomeDir}, nil
+	return &User{
+		uid: uintptr(ids[0]), gid: uintptr(ids[1]), groups: ids[2:],
+		name: account.Username, home: account.HomeDir,
+	}, nil
 }
 
 // environment makes the variables that name a user name u, which may be nil.
