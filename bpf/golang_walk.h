@@ -104,8 +104,8 @@ TYPED_MAP(go_walks, ARRAY, 0, u32, struct go_walk);
 
 const enum go_code *const go_code_type __attribute__((unused));
 
-// One copy serves all, which keeps the program small for the runs that walk nothing.
-static __attribute__((noinline)) long go_read(void *to, u64 size, u64 room, u64 from)
+// Inline, since calls may nest only eight deep, and a read of an absent page takes three.
+INLINE long go_read(void *to, u64 size, u64 room, u64 from)
 {
 	return read_memory(to, size, room, from);
 }

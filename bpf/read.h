@@ -29,6 +29,7 @@ SETTING u32 magic_offset;
 #define READ_WITHHELD -11
 
 enum page_source { FROM_NOWHERE, FROM_KERNEL, FROM_USERFAULT, FROM_FUSE };
+#define MAPPINGS_LOCKED (FROM_FUSE + 1)
 
 struct mapping {
 	u64 end, userfault;
@@ -53,39 +54,52 @@ static long describe_mapping(void *task, u64 area, struct mapping *mapping)
 	return 0;
 }
 
+// Returns the end of the mapping at address, with its page_source in the low bits.
+//
 // A FUSE file system that the probed code itself comes from counts as the kernel:
 // its server cannot depend on a thread that needs it for any next instruction.
-GLOBAL enum page_source source_of(u64 address, u64 size)
+//
+// It is global since Linux 6.12 cannot verify a callback that is within a loop.
+GLOBAL u64 look_up_mapping(u64 address)
 {
 	if (!may_sleep)
 		return FROM_NOWHERE;
 	void *task = current_task_typed();
 	u64 code = kernel_word((u64)task_registers(task) + REGISTER_PC * sizeof(u64));
+	struct mapping mapping = {}, of_code = {};
+	long error = find_mapping(task, address, describe_mapping, &mapping, 0);
+	if (!error && mapping.fuse)
+		error = find_mapping(task, code, describe_mapping, &of_code, 0);
+	if (error == -EBUSY) {
+		// The search never waits for the lock, but this read does.
+		read_task(&mapping.end, 1, code, task, 0);
+		return MAPPINGS_LOCKED;
+	}
+	if (error)
+		return FROM_NOWHERE;
+	if (mapping.fuse != of_code.fuse)
+		return FROM_FUSE;
+	return mapping.end | (mapping.userfault ? FROM_USERFAULT : FROM_KERNEL);
+}
+
+GLOBAL enum page_source source_of(u64 address, u64 size)
+{
+	if (!may_sleep)
+		return FROM_NOWHERE;
 	// In memory, so that the verifier follows one path for all their values.
 	volatile struct {
-		u64 next, end, userfault, fuse;
+		u64 next, end, userfault;
 	} seen = { .next = address, .end = address + size };
-	struct mapping mapping = {};
 #pragma nounroll
 	for (int i = 0; i < MAX_LOOKUPS; i++) {
-		long error = find_mapping(task, seen.fuse ? code : seen.next, describe_mapping, &mapping, 0);
-		if (error == -EBUSY) {
-			// The search never waits for the lock, but this read does.
-			read_task(&mapping.end, 1, code, task, 0);
+		u64 found = look_up_mapping(seen.next);
+		if (found == MAPPINGS_LOCKED)
 			continue;
-		}
-		if (error)
-			return FROM_NOWHERE;
-		if (seen.fuse) {
-			if (mapping.fuse != seen.fuse)
-				return FROM_FUSE;
-			seen.fuse = 0;
-		} else {
-			seen.next = mapping.end;
-			seen.userfault |= mapping.userfault;
-			seen.fuse = mapping.fuse;
-		}
-		if (!seen.fuse && seen.next >= seen.end)
+		if (found < PAGE_SIZE)
+			return found;
+		seen.next = found & -PAGE_SIZE;
+		seen.userfault |= found & FROM_USERFAULT;
+		if (seen.next >= seen.end)
 			return seen.userfault ? FROM_USERFAULT : FROM_KERNEL;
 	}
 	return FROM_NOWHERE;

@@ -76,7 +76,10 @@ func (b *blueprint) load(link backend.LinkKind) (*ebpf.Collection, error) {
 	if link == backend.MultiLinks {
 		b.Programs[sampleProgOnHit].AttachType = ebpf.AttachTraceUprobeMulti
 	}
-	objects, err := ebpf.NewCollection(b.pruned())
+	// This level keeps the verifier's verdict. Without it, a refused program is
+	// verified again with a log of every step, which can take minutes.
+	options := ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{LogLevel: ebpf.LogLevelStats}}
+	objects, err := ebpf.NewCollectionWithOptions(b.pruned(), options)
 	if err != nil {
 		return nil, fmt.Errorf("the kernel refused the BPF program: %w", err)
 	}
